@@ -1,0 +1,1 @@
+"""p3t: a static performance estimator for parallel programs."""

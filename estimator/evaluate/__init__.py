@@ -1,0 +1,1 @@
+"""IR to skeleton: runs a program's control for all ranks at once and counts its arithmetic."""

@@ -1,0 +1,1 @@
+"""Models of the routines that programs call but do not define."""

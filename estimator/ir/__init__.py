@@ -1,0 +1,1 @@
+"""The language-neutral tree that front ends produce and the evaluator runs."""

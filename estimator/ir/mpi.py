@@ -1,0 +1,296 @@
+"""MPI as the IR sees it: one set of operations and constants for C and the three Fortran bindings.
+
+An operation is a `Call` of its lower-case name (`mpi_send`) with the C binding's arguments. Every
+handle is a 4-byte integer. A status is `STATUS_SIZE` of them: source, tag, error, padding, and the
+bytes received as one 8-byte integer.
+
+In the table, a parameter has the standard's name (Fortran's keyword) behind a mark:
+
+    n     an integer or handle, by value       &n    the address of integers or handles
+    +n    an address-sized integer, by value   ^n    the address of address-sized integers
+    *n    the address of anything else
+"""
+
+from typing import NamedTuple
+
+_SEND = "*buf count datatype dest tag comm"
+_RECV = "*buf count datatype source tag comm"
+_FROM, _TO = "*sendbuf sendcount sendtype", "*recvbuf recvcount recvtype"
+_TO_V = "*recvbuf &recvcounts &displs recvtype"
+_REDUCE = "*sendbuf *recvbuf count datatype op"
+_ALL_V = "*sendbuf &sendcounts &sdispls sendtype *recvbuf &recvcounts &rdispls recvtype comm"
+_ALL_W = "*sendbuf &sendcounts {0}sdispls &sendtypes *recvbuf &recvcounts {0}rdispls &recvtypes comm"
+_BOTH = f"{_FROM} dest sendtag {_TO} source recvtag comm"
+_REPLACE = "*buf count datatype dest sendtag source recvtag comm"
+_BLOCKS, _NEW = "count &array_of_blocklengths", "oldtype &newtype"
+_REMOTE = "*origin_addr origin_count origin_datatype target_rank +target_disp target_count"
+
+SEND_MODES = ("send", "ssend", "bsend", "rsend")
+
+COLLECTIVES = {
+    "barrier": "comm",
+    "bcast": "*buffer count datatype root comm",
+    "reduce": f"{_REDUCE} root comm",
+    "allreduce": f"{_REDUCE} comm",
+    "scan": f"{_REDUCE} comm",
+    "exscan": f"{_REDUCE} comm",
+    "reduce_scatter": "*sendbuf *recvbuf &recvcounts datatype op comm",
+    "reduce_scatter_block": "*sendbuf *recvbuf recvcount datatype op comm",
+    "gather": f"{_FROM} {_TO} root comm",
+    "gatherv": f"{_FROM} {_TO_V} root comm",
+    "scatter": f"{_FROM} {_TO} root comm",
+    "scatterv": f"*sendbuf &sendcounts &displs sendtype {_TO} root comm",
+    "allgather": f"{_FROM} {_TO} comm",
+    "allgatherv": f"{_FROM} {_TO_V} comm",
+    "alltoall": f"{_FROM} {_TO} comm",
+    "alltoallv": _ALL_V,
+    "alltoallw": _ALL_W.format("&"),
+    "neighbor_allgather": f"{_FROM} {_TO} comm",
+    "neighbor_allgatherv": f"{_FROM} {_TO_V} comm",
+    "neighbor_alltoall": f"{_FROM} {_TO} comm",
+    "neighbor_alltoallv": _ALL_V,
+    "neighbor_alltoallw": _ALL_W.format("^"),
+}
+
+_TABLE = {
+    **COLLECTIVES,
+    **{f"i{name}": f"{rest} &request" for name, rest in COLLECTIVES.items()},
+    **dict.fromkeys(SEND_MODES, _SEND),
+    **{f"i{mode}": f"{_SEND} &request" for mode in SEND_MODES},
+    **{f"{mode}_init": f"{_SEND} &request" for mode in SEND_MODES},
+    "recv": f"{_RECV} *status",
+    "irecv": f"{_RECV} &request",
+    "recv_init": f"{_RECV} &request",
+    "sendrecv": f"{_BOTH} *status",
+    "isendrecv": f"{_BOTH} &request",
+    "sendrecv_replace": f"{_REPLACE} *status",
+    "isendrecv_replace": f"{_REPLACE} &request",
+    "probe": "source tag comm *status",
+    "iprobe": "source tag comm &flag *status",
+    "mprobe": "source tag comm &message *status",
+    "improbe": "source tag comm &flag &message *status",
+    "mrecv": "*buf count datatype &message *status",
+    "imrecv": "*buf count datatype &message &request",
+    "get_count": "*status datatype &count",
+    "get_elements": "*status datatype &count",
+    "start": "&request",
+    "startall": "count &array_of_requests",
+    "request_free": "&request",
+    "cancel": "&request",
+    "wait": "&request *status",
+    "waitall": "count &array_of_requests *array_of_statuses",
+    "waitany": "count &array_of_requests &index *status",
+    "waitsome": "incount &array_of_requests &outcount &array_of_indices *array_of_statuses",
+    "test": "&request &flag *status",
+    "testall": "count &array_of_requests &flag *array_of_statuses",
+    "testany": "count &array_of_requests &index &flag *status",
+    "testsome": "incount &array_of_requests &outcount &array_of_indices *array_of_statuses",
+    "buffer_attach": "*buffer size",
+    "buffer_detach": "*buffer_addr &size",
+    # Fortran's INIT and INIT_THREAD have no argc and argv; its front end passes null for them.
+    "init": "*argc *argv",
+    "init_thread": "*argc *argv required &provided",
+    "initialized": "&flag",
+    "finalized": "&flag",
+    "finalize": "",
+    "query_thread": "&provided",
+    "is_thread_main": "&flag",
+    "abort": "comm errorcode",
+    "wtime": "",
+    "wtick": "",
+    "pcontrol": "level",
+    "get_version": "&version &subversion",
+    "get_library_version": "*version &resultlen",
+    "get_processor_name": "*name &resultlen",
+    "error_string": "errorcode *string &resultlen",
+    "error_class": "errorcode &errorclass",
+    "alloc_mem": "+size info *baseptr",
+    "free_mem": "*base",
+    "info_create": "&info",
+    "info_set": "info *key *value",
+    "info_free": "&info",
+    "op_create": "*user_fn commute &op",
+    "op_free": "&op",
+    "comm_rank": "comm &rank",
+    "comm_size": "comm &size",
+    "comm_dup": "comm &newcomm",
+    "comm_idup": "comm &newcomm &request",
+    "comm_dup_with_info": "comm info &newcomm",
+    "comm_split": "comm color key &newcomm",
+    "comm_split_type": "comm split_type key info &newcomm",
+    "comm_create": "comm group &newcomm",
+    "comm_create_group": "comm group tag &newcomm",
+    "comm_compare": "comm1 comm2 &result",
+    "comm_free": "&comm",
+    "comm_group": "comm &group",
+    "comm_set_name": "comm *comm_name",
+    "comm_set_errhandler": "comm errhandler",
+    "errhandler_set": "comm errhandler",
+    "comm_get_attr": "comm comm_keyval *attribute_val &flag",
+    "group_size": "group &size",
+    "group_rank": "group &rank",
+    "group_incl": "group n &ranks &newgroup",
+    "group_excl": "group n &ranks &newgroup",
+    "group_range_incl": "group n *ranges &newgroup",
+    "group_range_excl": "group n *ranges &newgroup",
+    "group_union": "group1 group2 &newgroup",
+    "group_intersection": "group1 group2 &newgroup",
+    "group_difference": "group1 group2 &newgroup",
+    "group_translate_ranks": "group1 n &ranks1 group2 &ranks2",
+    "group_free": "&group",
+    "dims_create": "nnodes ndims &dims",
+    "cart_create": "comm_old ndims &dims &periods reorder &comm_cart",
+    "cart_coords": "comm rank maxdims &coords",
+    "cart_rank": "comm &coords &rank",
+    "cart_shift": "comm direction disp &rank_source &rank_dest",
+    "cart_get": "comm maxdims &dims &periods &coords",
+    "cart_sub": "comm &remain_dims &newcomm",
+    "cartdim_get": "comm &ndims",
+    "topo_test": "comm &status",
+    "graph_create": "comm_old nnodes &index &edges reorder &comm_graph",
+    "graph_neighbors_count": "comm rank &nneighbors",
+    "graph_neighbors": "comm rank maxneighbors &neighbors",
+    "dist_graph_create": "comm_old n &sources &degrees &destinations &weights info reorder"
+    " &comm_dist_graph",
+    "dist_graph_create_adjacent": "comm_old indegree &sources &sourceweights outdegree"
+    " &destinations &destweights info reorder &comm_dist_graph",
+    "dist_graph_neighbors_count": "comm &indegree &outdegree &weighted",
+    "dist_graph_neighbors": "comm maxindegree &sources &sourceweights maxoutdegree &destinations"
+    " &destweights",
+    "type_contiguous": f"count {_NEW}",
+    "type_vector": f"count blocklength stride {_NEW}",
+    "type_hvector": f"count blocklength +stride {_NEW}",
+    "type_create_hvector": f"count blocklength +stride {_NEW}",
+    "type_indexed": f"{_BLOCKS} &array_of_displacements {_NEW}",
+    "type_hindexed": f"{_BLOCKS} ^array_of_displacements {_NEW}",
+    "type_create_hindexed": f"{_BLOCKS} ^array_of_displacements {_NEW}",
+    "type_create_indexed_block": f"count blocklength &array_of_displacements {_NEW}",
+    "type_create_hindexed_block": f"count blocklength ^array_of_displacements {_NEW}",
+    "type_struct": f"{_BLOCKS} ^array_of_displacements &array_of_types &newtype",
+    "type_create_struct": f"{_BLOCKS} ^array_of_displacements &array_of_types &newtype",
+    "type_create_subarray": f"ndims &array_of_sizes &array_of_subsizes &array_of_starts order {_NEW}",
+    "type_create_resized": "oldtype +lb +extent &newtype",
+    "type_dup": _NEW,
+    "type_match_size": "typeclass size &datatype",
+    "type_commit": "&datatype",
+    "type_free": "&datatype",
+    "type_size": "datatype &size",
+    "type_extent": "datatype ^extent",
+    "type_get_extent": "datatype ^lb ^extent",
+    "get_address": "*location ^address",
+    "address": "*location ^address",
+    "pack": "*inbuf incount datatype *outbuf outsize &position comm",
+    "unpack": "*inbuf insize &position *outbuf outcount datatype comm",
+    "pack_size": "incount datatype comm &size",
+    "put": f"{_REMOTE} target_datatype win",
+    "get": f"{_REMOTE} target_datatype win",
+    "accumulate": f"{_REMOTE} target_datatype op win",
+    "win_create": "*base +size disp_unit info comm &win",
+    "win_allocate": "+size disp_unit info comm *baseptr &win",
+    "win_allocate_shared": "+size disp_unit info comm *baseptr &win",
+}
+
+
+class Argument(NamedTuple):
+    mark: str
+    name: str
+
+
+def _argument(word: str) -> Argument:
+    return Argument("", word) if word[0].isalpha() else Argument(word[0], word[1:])
+
+
+# A call that is not here keeps its lower-case name and its arguments as written.
+SIGNATURES = {f"mpi_{name}": tuple(map(_argument, text.split())) for name, text in _TABLE.items()}
+
+STATUS_SIZE = 6
+
+# Each basic datatype as the scalars that it holds: i(nteger), u(nsigned), r(eal), c(omplex), b(yte).
+_BASIC = {
+    "b1": "BYTE PACKED CHAR CHARACTER",
+    "i1": "SIGNED_CHAR INT8_T INTEGER1",
+    "u1": "UNSIGNED_CHAR UINT8_T C_BOOL",
+    "i2": "SHORT INT16_T INTEGER2",
+    "u2": "UNSIGNED_SHORT UINT16_T",
+    "i4": "INT INT32_T INTEGER INTEGER4 LOGICAL WCHAR",
+    "u4": "UNSIGNED UINT32_T",
+    "i8": "LONG LONG_LONG LONG_LONG_INT INT64_T INTEGER8 AINT OFFSET COUNT",
+    "u8": "UNSIGNED_LONG UNSIGNED_LONG_LONG UINT64_T",
+    "r4": "FLOAT REAL REAL4",
+    "r8": "DOUBLE DOUBLE_PRECISION REAL8",
+    "r16": "LONG_DOUBLE REAL16",
+    "c8": "COMPLEX COMPLEX8 C_COMPLEX C_FLOAT_COMPLEX",
+    "c16": "DOUBLE_COMPLEX COMPLEX16 C_DOUBLE_COMPLEX",
+    "c32": "COMPLEX32 C_LONG_DOUBLE_COMPLEX",
+    "i4 i4": "2INT 2INTEGER",
+    "r4 r4": "2REAL",
+    "r8 r8": "2DOUBLE_PRECISION",
+    "r4 i4": "FLOAT_INT",
+    "r8 i4": "DOUBLE_INT",
+    "i8 i4": "LONG_INT",
+    "i2 i4": "SHORT_INT",
+    "r16 i4": "LONG_DOUBLE_INT",
+}
+DATATYPES = {f"MPI_{name}": layout for layout, names in _BASIC.items() for name in names.split()}
+
+_REDUCTIONS = "MAX MIN SUM PROD LAND BAND LOR BOR LXOR BXOR MINLOC MAXLOC REPLACE NO_OP"
+_NULLS = "COMM GROUP DATATYPE REQUEST OP INFO WIN FILE ERRHANDLER MESSAGE"
+_OTHERS = (
+    "GROUP_EMPTY ERRORS_ARE_FATAL ERRORS_RETURN INFO_ENV COMM_TYPE_SHARED ORDER_C ORDER_FORTRAN"
+    " CART GRAPH DIST_GRAPH TAG_UB HOST IO WTIME_IS_GLOBAL UNIVERSE_SIZE APPNUM"
+    " TYPECLASS_REAL TYPECLASS_INTEGER TYPECLASS_COMPLEX LOCK_EXCLUSIVE LOCK_SHARED"
+    " DISTRIBUTE_BLOCK DISTRIBUTE_CYCLIC DISTRIBUTE_NONE DISTRIBUTE_DFLT_DARG"
+    " SEEK_SET SEEK_CUR SEEK_END WIN_BASE WIN_SIZE WIN_DISP_UNIT WIN_CREATE_FLAVOR WIN_MODEL"
+    " WIN_FLAVOR_CREATE WIN_FLAVOR_ALLOCATE WIN_FLAVOR_SHARED WIN_SEPARATE WIN_UNIFIED"
+    " ERR_BUFFER ERR_COUNT ERR_TYPE ERR_TAG ERR_COMM ERR_RANK ERR_ROOT ERR_GROUP ERR_OP ERR_ARG"
+    " ERR_TOPOLOGY ERR_DIMS ERR_UNKNOWN ERR_TRUNCATE ERR_OTHER ERR_INTERN ERR_IN_STATUS"
+    " ERR_PENDING ERR_REQUEST ERR_NO_MEM ERR_IO ERR_FILE ERR_LASTCODE"
+)
+_MODES = (
+    "CREATE RDONLY WRONLY RDWR DELETE_ON_CLOSE UNIQUE_OPEN EXCL APPEND SEQUENTIAL"
+    " NOCHECK NOSTORE NOPUT NOPRECEDE NOSUCCEED"
+)
+
+# Communicator handles have a range of their own, so one passed to an unknown routine shows.
+COMMUNICATORS = range(0x44000000, 0x45000000)
+
+CONSTANTS = {
+    **{name: 0x4C000001 + at for at, name in enumerate(DATATYPES)},
+    **{f"MPI_{name}": 0x58000001 + at for at, name in enumerate(_REDUCTIONS.split())},
+    **{f"MPI_{name}_NULL": 0x04000001 + at for at, name in enumerate(_NULLS.split())},
+    **{f"MPI_{name}": 101 + at for at, name in enumerate(_OTHERS.split())},
+    **{f"MPI_MODE_{name}": 1 << at for at, name in enumerate(_MODES.split())},
+    **{f"MPI_{name}": at for at, name in enumerate(["IDENT", "CONGRUENT", "SIMILAR", "UNEQUAL"])},
+    **{
+        f"MPI_THREAD_{name}": at
+        for at, name in enumerate(["SINGLE", "FUNNELED", "SERIALIZED", "MULTIPLE"])
+    },
+    "MPI_COMM_WORLD": COMMUNICATORS[0],
+    "MPI_COMM_SELF": COMMUNICATORS[1],
+    "MPI_SUCCESS": 0,
+    "MPI_PROC_NULL": -1,
+    "MPI_ANY_SOURCE": -2,
+    "MPI_ANY_TAG": -1,
+    "MPI_ROOT": -3,
+    "MPI_UNDEFINED": -32766,
+    "MPI_VERSION": 4,
+    "MPI_SUBVERSION": 0,
+    "MPI_BSEND_OVERHEAD": 96,
+    "MPI_MAX_PROCESSOR_NAME": 128,
+    "MPI_MAX_ERROR_STRING": 512,
+    "MPI_MAX_LIBRARY_VERSION_STRING": 8192,
+    "MPI_MAX_OBJECT_NAME": 128,
+    "MPI_MAX_INFO_KEY": 255,
+    "MPI_MAX_INFO_VAL": 1024,
+}
+
+# Constants that stand where an address is expected: `Const(value, POINTER)`.
+ADDRESSES = {
+    "MPI_BOTTOM": 0,
+    "MPI_IN_PLACE": -1,
+    "MPI_STATUS_IGNORE": 1,
+    "MPI_STATUSES_IGNORE": 1,
+    "MPI_ERRCODES_IGNORE": 1,
+    "MPI_UNWEIGHTED": 1,
+    "MPI_WEIGHTS_EMPTY": 1,
+}

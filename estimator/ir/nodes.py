@@ -1,0 +1,316 @@
+"""The IR: structured statements over byte-addressed memory.
+
+Every variable is a run of bytes, so COMMON, EQUIVALENCE, structs, array descriptors and pointer
+arithmetic need no nodes of their own. Arguments go by value; a reference is an address. Truth
+values are integers. BREAK, CONTINUE, CYCLE and SWITCH are forward GOTOs.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from estimator.diagnostics import Diagnostic, Span
+
+
+class Type(NamedTuple):
+    """A scalar's kind and size in bytes. Text is a run of bytes of any length, held as a value."""
+
+    kind: Literal["int", "unsigned", "real", "complex", "pointer", "text", "void"]
+    size: int
+
+
+BYTE, INT, LONG = Type("int", 1), Type("int", 4), Type("int", 8)
+FLOAT, DOUBLE = Type("real", 4), Type("real", 8)
+POINTER, TEXT, VOID = Type("pointer", 8), Type("text", 0), Type("void", 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    """Storage, local to one call of a routine unless `static`.
+
+    Statics with one `key` are one object in the whole program, as large as its largest declaration,
+    and start as zeros. A local's key is unique in its routine. `name` is the user's; it is empty
+    for a temporary. With `size` None, a `Declare` gives the size (or, if static, another unit).
+    """
+
+    key: str
+    name: str
+    size: int | None
+    static: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Const:
+    value: int | float | complex | bytes
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Free:
+    """A named constant or macro that `--symbol` leaves free. `value` is what the source says."""
+
+    name: str
+    value: int
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    """Where a variable, a routine (by its key) or read-only bytes (terminator included) are."""
+
+    of: Variable | str | bytes
+    type: Type = POINTER
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    """The address of a member of a struct, COMMON block or descriptor. `name` is the user's."""
+
+    base: Expr
+    offset: int
+    name: str = ""
+    type: Type = POINTER
+
+
+class Subscript(NamedTuple):
+    index: Expr
+    lower: Expr
+    stride: Expr  # in bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Element:
+    """The address `base + sum((index - lower) * stride)`: subscripts and pointer arithmetic.
+
+    Only loads and stores through an Element count as memory traffic. `name` is the array as the
+    user wrote it. `extent` is its size in bytes where the declaration is its storage; it keeps a
+    store with an unknown subscript away from neighbouring members.
+    """
+
+    base: Expr
+    subscripts: tuple[Subscript, ...]
+    name: str = ""
+    extent: int | None = None
+    type: Type = POINTER
+
+
+@dataclass(frozen=True, slots=True)
+class Load:
+    """The value at an address. Text needs a `length`."""
+
+    address: Expr
+    type: Type
+    length: Expr | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Op:
+    """An operation from `operations.py`. Operands already have the type that it works in."""
+
+    name: str
+    args: tuple[Expr, ...]
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A call of a routine's key, of a library model or unknown external by name, or of a pointer."""
+
+    target: str | Expr
+    args: tuple[Expr, ...]
+    type: Type
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class After:
+    """Run `body`, then give `value`: an expression with side effects. No GOTO leaves it."""
+
+    body: Body
+    value: Expr
+    type: Type
+
+
+Expr = Const | Free | Address | Field | Element | Load | Op | Call | After
+
+
+@dataclass(frozen=True, slots=True)
+class Store:
+    """Write a value of its own type. Text is cut or blank-padded to `length`."""
+
+    address: Expr
+    value: Expr
+    span: Span
+    length: Expr | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    """Copy `size` bytes, or write zeros if `source` is None."""
+
+    target: Expr
+    source: Expr | None
+    size: Expr
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Declare:
+    """Give a local of run-time size new storage."""
+
+    variable: Variable
+    size: Expr
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Evaluate:
+    value: Expr
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class If:
+    condition: Expr
+    then: Body
+    otherwise: Body
+    span: Span
+    probability: float | None = None  # from a `prob` directive
+
+
+@dataclass(frozen=True, slots=True)
+class Workshare:
+    """An OpenMP directive that shares a loop's iterations among threads."""
+
+    schedule: str = "static"
+    chunk: int | None = None
+    collapse: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Hints:
+    """What directives say of a loop."""
+
+    trips: int | None = None
+    workshare: Workshare | None = None
+    simd: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class For:
+    """A counted loop. The bounds are inclusive and read once; `counter` loads the loop variable.
+
+    `implicit` marks a loop made from array syntax; a nest of them is reported as one loop.
+    """
+
+    counter: Load
+    first: Expr
+    last: Expr
+    step: Expr
+    body: Body
+    span: Span
+    hints: Hints = Hints()
+    implicit: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class While:
+    """Any other loop. `step` follows each pass of the body, as in C's `for`."""
+
+    condition: Expr
+    body: Body
+    step: Body
+    span: Span
+    hints: Hints = Hints()
+    test_first: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    name: str  # unique in its routine
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Goto:
+    """A jump to a later label; `structure.py` turns backward jumps into loops."""
+
+    label: str
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Return:
+    value: Expr | None
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    """End the rank with an exit status and, maybe, a text of its own."""
+
+    status: Expr
+    message: Expr | None
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Unsupported:
+    """Source that the front end cannot express. Reaching it is an assumption.
+
+    The objects that the `clobbers` addresses point into become unknown.
+    """
+
+    what: str
+    span: Span
+    clobbers: tuple[Expr, ...] = ()
+
+
+Stmt = (
+    Store | Copy | Declare | Evaluate | If | For | While | Label | Goto | Return | Stop | Unsupported
+)
+Body = tuple[Stmt, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    """A local that receives an argument.
+
+    `refers_to` is set when the argument is the address of a scalar of that type, as a Fortran
+    dummy is, so that a routine can be estimated without a caller.
+    """
+
+    variable: Variable
+    type: Type
+    refers_to: Type | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Routine:
+    """`key` is unique in the program, and is the linker's name for what other files can call.
+
+    A call may pass fewer arguments than there are parameters, or more. A main program's
+    parameters, if it has any, are argc and argv.
+    """
+
+    key: str
+    name: str
+    parameters: tuple[Parameter, ...]
+    body: Body
+    span: Span
+    main: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    """What one file gives. `setup` initialises its statics before the program starts.
+
+    `overridden` has the `--set` and `--symbol` names that were constants or macros here.
+    """
+
+    file: str
+    routines: tuple[Routine, ...]
+    setup: Body = ()
+    overridden: frozenset[str] = frozenset()
+    warnings: tuple[Diagnostic, ...] = ()

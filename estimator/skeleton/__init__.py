@@ -1,0 +1,1 @@
+"""One loop-structured tree, for all ranks, of computation and communication."""

@@ -1,0 +1,213 @@
+"""The skeleton's nodes. A skeleton means its projection onto each rank.
+
+Fields are values over rank vectors, the indices of enclosing `Loop`s and symbols; none is unknown.
+Subtrees may be shared, so a walk that remembers nodes by identity does less work.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from estimator.diagnostics import Diagnostic, Span
+from estimator.ir.nodes import Workshare
+from estimator.symbolic.values import Index, Value
+
+
+class Operations(NamedTuple):
+    """Operations as written. Complex ones count as their real operations."""
+
+    add: int = 0
+    multiply: int = 0
+    divide: int = 0
+    sqrt: int = 0
+    maths: int = 0  # other library functions
+    other: int = 0  # not flops: integer arithmetic outside subscripts, comparisons, abs, min, max
+
+    @property
+    def flops(self) -> int:
+        return self.add + self.multiply + self.divide + self.sqrt + self.maths
+
+
+@dataclass(frozen=True, slots=True)
+class Storage:
+    """A variable or allocation; `number` tells it from the others. Its size may not be known."""
+
+    number: int
+    size: Value | None
+    alignment: int
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """A load or store of an array element, `offset` bytes into its storage.
+
+    If `indirect`, data add an unknown amount to the offset, as in `x(col(k))`.
+    """
+
+    storage: Storage
+    offset: Value
+    size: int
+    write: bool
+    name: str
+    indirect: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Compute:
+    """Straight-line code. `varies` if it used a scalar that differs between ranks."""
+
+    operations: Operations
+    accesses: tuple[Access, ...]
+    varies: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Trip:
+    """The body of the nearest enclosing loop `Scope` starts."""
+
+
+@dataclass(frozen=True, slots=True)
+class Communicator:
+    """Gives each rank the `group` that it is in, that group's `size`, and its `rank` there.
+
+    The communicators that one split makes are one of these.
+    """
+
+    group: Value
+    size: Value
+    rank: Value
+
+
+@dataclass(frozen=True, slots=True)
+class Send:
+    """A message to a world rank. A negative peer is MPI_PROC_NULL: nothing is sent.
+
+    `slot` is None for a blocking call, else the address of its request. `assumed` names the counts
+    that rest on a default peer ("messages", "bytes") or size ("bytes").
+    """
+
+    span: Span
+    comm: Communicator
+    peer: Value
+    tag: Value
+    bytes: Value
+    mode: str  # one of `ir.mpi.SEND_MODES`
+    slot: Value | None = None
+    assumed: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class Recv:
+    """A receive of at most `bytes`, from a world rank, MPI_PROC_NULL or MPI_ANY_SOURCE."""
+
+    span: Span
+    comm: Communicator
+    peer: Value
+    tag: Value
+    bytes: Value
+    slot: Value | None = None
+    into: Storage | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Wait:
+    """Wait for all, or any one, of `count` requests that lie 4 bytes apart from `slot`."""
+
+    span: Span
+    slot: Value
+    count: Value
+    any: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Collective:
+    """`kind` is a key of `ir.mpi.COLLECTIVES`; with a `slot` it is the nonblocking form.
+
+    `bytes` is this rank's buffer for bcast and the reductions (the whole vector, for
+    reduce_scatter), its own block for gathers and scatters, and all that it sends for all-to-alls
+    and neighbourhood calls, to so many `neighbours`. `root` counts within the communicator.
+    """
+
+    span: Span
+    kind: str
+    comm: Communicator
+    bytes: Value
+    root: Value = 0
+    neighbours: Value = 0
+    slot: Value | None = None
+    into: Storage | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Unmodelled:
+    """Work whose cost is left out. The named counts of every enclosing scope are assumed."""
+
+    span: Span
+    counts: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Loop:
+    """Repeats its body `index.trips` times. If `assumed`, so is every count inside."""
+
+    index: Index
+    body: Block
+    assumed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class If:
+    """Runs its body where all the conditions are 1; each is 0 or 1, or holds a `Chance`.
+
+    A condition that an enclosing If already has counts once. Counts inside are assumed if a
+    chance is.
+    """
+
+    conditions: tuple[Value, ...]
+    body: Block
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Region:
+    """A routine, or a loop in one, as the report lists it. Regions are equal by identity."""
+
+    kind: Literal["routine", "loop"]
+    routine: str
+    span: Span
+    workshare: Workshare | None = None
+    simd: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """One call of a routine, or one whole run of a source loop.
+
+    A loop's scope usually holds one `Loop` that starts with a `Trip`, but iterations may also be
+    peeled, unrolled or written out one by one. If `assumed`, so is every count inside.
+    """
+
+    region: Region
+    body: Block
+    assumed: bool = False
+
+
+Node = Compute | Trip | Send | Recv | Wait | Collective | Unmodelled | Loop | If | Scope
+Block = tuple[Node, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Skeleton:
+    """A whole program on so many ranks.
+
+    Formulas in the symbols hold where every `domain` value is 1. `regions` has each routine and
+    loop of the routines that were called, whether or not the loop ran.
+    """
+
+    ranks: int
+    body: Block
+    regions: tuple[Region, ...] = ()
+    assumptions: tuple[Diagnostic, ...] = ()
+    notes: tuple[Diagnostic, ...] = ()
+    symbols: tuple[tuple[str, int], ...] = ()
+    domain: tuple[Value, ...] = ()

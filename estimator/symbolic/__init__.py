@@ -1,0 +1,1 @@
+"""Light expressions over loop indices, free inputs and rank vectors."""
