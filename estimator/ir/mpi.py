@@ -19,7 +19,9 @@ _FROM, _TO = "*sendbuf sendcount sendtype", "*recvbuf recvcount recvtype"
 _TO_V = "*recvbuf &recvcounts &displs recvtype"
 _REDUCE = "*sendbuf *recvbuf count datatype op"
 _ALL_V = "*sendbuf &sendcounts &sdispls sendtype *recvbuf &recvcounts &rdispls recvtype comm"
-_ALL_W = "*sendbuf &sendcounts {0}sdispls &sendtypes *recvbuf &recvcounts {0}rdispls &recvtypes comm"
+_ALL_W = (
+    "*sendbuf &sendcounts {0}sdispls &sendtypes *recvbuf &recvcounts {0}rdispls &recvtypes comm"
+)
 _BOTH = f"{_FROM} dest sendtag {_TO} source recvtag comm"
 _REPLACE = "*buf count datatype dest sendtag source recvtag comm"
 _BLOCKS, _NEW = "count &array_of_blocklengths", "oldtype &newtype"

@@ -268,7 +268,18 @@ class Unsupported:
 
 
 Stmt = (
-    Store | Copy | Declare | Evaluate | If | For | While | Label | Goto | Return | Stop | Unsupported
+    Store
+    | Copy
+    | Declare
+    | Evaluate
+    | If
+    | For
+    | While
+    | Label
+    | Goto
+    | Return
+    | Stop
+    | Unsupported
 )
 Body = tuple[Stmt, ...]
 

@@ -184,7 +184,7 @@ class Poly:
         self.terms = terms
         self._hash: int | None = None
         self._leaves: frozenset[Atom] | None = None
-        self.bounds: tuple[Any, Any] | None = None  # kept by `ranges.bounds`
+        self.bounds: dict[bool, tuple[Any, Any]] | None = None  # kept by `ranges.bounds`
 
     @property
     def leaves(self) -> frozenset[Atom]:
