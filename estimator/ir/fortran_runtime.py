@@ -25,6 +25,7 @@ type is its components in order. One strided Place is much cheaper than a loop o
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import Literal, NamedTuple
 
@@ -37,18 +38,22 @@ STATEMENTS = frozenset(
     {"open", "close", "inquire", "rewind", "backspace", "endfile", "flush", "read", "write"}
 )
 
+_ONE = Const(1, LONG)
+
 Kind = Literal["integer", "real", "complex", "logical", "character"]
 Flag = Literal["err", "end", "eor", "list", "more", "continued"]
 
 
-class Given(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Given:
     """A scalar by value; a character one has type TEXT."""
 
     kind: Kind
     value: Expr
 
 
-class Place(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Place:
     """`count` elements of `size` bytes, `stride` bytes apart (None: adjacent).
 
     A namelist member has a `name` (`grid%nx` for a component) and, if it is an array, the lower
@@ -58,7 +63,7 @@ class Place(NamedTuple):
     kind: Kind
     address: Expr
     size: Expr
-    count: Expr = Const(1, LONG)
+    count: Expr = _ONE
     stride: Expr | None = None
     name: str = ""
     bounds: tuple[tuple[Expr, Expr], ...] = ()
