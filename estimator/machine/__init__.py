@@ -1,0 +1,1 @@
+"""The machine description: its schema, its units and its files."""

@@ -1,0 +1,191 @@
+"""What a machine file holds, once its `extends` chain is merged.
+
+Files are a stored format: a later release may add keys that have defaults, and nothing else.
+A check raises ValueError with `fault; advice`.
+"""
+
+from itertools import pairwise
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    PrivateAttr,
+    ValidationInfo,
+    WithJsonSchema,
+    field_validator,
+)
+
+from estimator.machine import units
+
+FORMAT_VERSION = 1
+
+
+def _written(dimension: units.Dimension) -> WithJsonSchema:
+    return WithJsonSchema(
+        {"type": "string", "pattern": dimension.pattern, "examples": [dimension.example]}
+    )
+
+
+Count = Annotated[int, Field(ge=1, le=2**20)]
+Hertz = Annotated[float, PlainValidator(units.frequency), _written(units.FREQUENCY)]
+Size = Annotated[int, PlainValidator(units.size), _written(units.SIZE)]
+Time = Annotated[units.Duration, PlainValidator(units.duration), _written(units.TIME)]
+Rate = Annotated[units.Bandwidth, PlainValidator(units.bandwidth), _written(units.BANDWIDTH)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+def _power_of_two(size: int) -> int:
+    if not 8 <= size <= 4096 or size & (size - 1):
+        raise ValueError(f"{size} B is not possible here; give a power of two from 8 B to 4096 B")
+    return size
+
+
+class Core(Section):
+    frequency: Hertz
+    hardware_threads: Count
+    vector_width: Size
+    issue_width: Count = Field(description="Instructions that start in a cycle")
+    float_pipes: Count = Field(description="Additions, multiplications or FMAs in a cycle")
+    load_pipes: Count
+    store_pipes: Count
+    add_latency: Time = Field(description="From one addition to the next that needs its result")
+    divide: Time = Field(description="For each double-precision division in a long run of them")
+    sqrt: Time
+    maths: Time = Field(description="A call such as exp or sin")
+
+    _whole_vectors = field_validator("vector_width")(_power_of_two)
+
+
+class Node(Section):
+    cores: Count
+    fork_join: Time = Field(description="To start and end a loop that threads share")
+
+
+class Cache(Section):
+    line: Size
+    ways: Count
+    size: Size
+    shared_by: Count = Field(description="Cores that use one such cache")
+    latency: Time
+    bandwidth: Rate = Field(description="What one core can draw from this level")
+
+    _whole_lines = field_validator("line")(_power_of_two)
+
+    @field_validator("size")
+    @classmethod
+    def _whole_sets(cls, size: int, others: ValidationInfo) -> int:
+        line, ways = others.data.get("line", 1), others.data.get("ways", 1)
+        if size == 0 or size % (line * ways):
+            raise ValueError(
+                f"{size} B is not a whole number of sets of {ways} lines of {line} B; "
+                "check `ways` and `line`, and that the unit is binary (KiB, MiB)"
+            )
+        return size
+
+    @property
+    def sets(self) -> int:
+        return self.size // (self.line * self.ways)
+
+
+class Memory(Section):
+    latency: Time
+    bandwidth: Rate = Field(description="Sustained by the whole node")
+    core_bandwidth: Rate = Field(description="Sustained by one core alone")
+
+
+class Link(Section):
+    """LogGP parameters. A short message takes latency + 2 overhead."""
+
+    latency: Time
+    overhead: Time = Field(description="Processor time to send, or to receive, a message")
+    gap: Time = Field(description="The least time between a rank's messages")
+    bandwidth: Rate = Field(description="Of one long message")
+    node_bandwidth: Rate = Field(description="Of all the messages that a node's ranks send")
+    eager_limit: Size = Field(description="Longer messages wait for their receive")
+
+
+class Network(Section):
+    within_node: Link
+    between_nodes: Link
+
+
+class Figure(NamedTuple):
+    """A figure as written, under its dotted key, and where it comes from."""
+
+    key: str
+    text: str
+    source: str
+
+
+class Machine(Section):
+    name: str
+    description: str = ""
+    core: Core
+    node: Node
+    caches: dict[str, Cache] = Field(description="Data caches L1, L2, ...; null removes one")
+    memory: Memory
+    network: Network
+    _figures: tuple[Figure, ...] = PrivateAttr(())
+
+    @field_validator("caches")
+    @classmethod
+    def _in_order(cls, caches: dict[str, Cache]) -> dict[str, Cache]:
+        names = [f"L{level}" for level in range(1, max(len(caches), 1) + 1)]
+        if set(names) != set(caches):
+            raise ValueError(
+                f"the levels are {', '.join(caches) or 'missing'}; name them {', '.join(names)}"
+            )
+        for inner, outer in pairwise(names):
+            if caches[outer].size < caches[inner].size:
+                raise ValueError(f"{outer} is smaller than {inner}; check the units of both sizes")
+        return {name: caches[name] for name in names}
+
+    @property
+    def cores_per_node(self) -> int:
+        return self.node.cores
+
+    @property
+    def figures(self) -> tuple[Figure, ...]:
+        return self._figures
+
+    def with_figures(self, figures: tuple[Figure, ...]) -> Self:
+        machine = self.model_copy()
+        machine._figures = figures
+        return machine
+
+    def at_frequency(self, hertz: float) -> Self:
+        """The same machine with another clock. Only figures given in cycles follow it."""
+        clock = Figure("core.frequency", f"{hertz / 1e9:g} GHz", "set for this run")
+        core = self.core.model_copy(update={"frequency": hertz})
+        figures = tuple(clock if figure.key == clock.key else figure for figure in self.figures)
+        return self.model_copy(update={"core": core}).with_figures(figures)
+
+
+def json_schema() -> dict[str, Any]:
+    """The schema of one file. No figure is required, since the file may extend another."""
+    schema = Machine.model_json_schema()
+    for section in (schema, *schema["$defs"].values()):
+        del section["required"]
+        for entry in section["properties"].values():
+            entry.pop("title", None)
+    caches = schema["properties"]["caches"]
+    caches["additionalProperties"] = {"anyOf": [caches["additionalProperties"], {"type": "null"}]}
+    caches["propertyNames"] = {"pattern": "^L[1-9]$"}
+    schema["properties"] = {
+        "format_version": {"const": FORMAT_VERSION},
+        "extends": {"type": "string", "description": "A bundled name, or a relative path"},
+        **schema["properties"],
+        "sources": {
+            "type": "object",
+            "additionalProperties": {"type": "string"},
+            "description": "Where figures come from, by dotted key; the longest key applies",
+        },
+    }
+    dialect = "https://json-schema.org/draft/2020-12/schema"
+    return {"$schema": dialect, **schema, "title": "p3t machine", "required": ["format_version"]}

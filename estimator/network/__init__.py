@@ -1,0 +1,1 @@
+"""The time that a skeleton takes: its messages, its collectives and the waiting between them."""

@@ -1,0 +1,77 @@
+# yaml-language-server: $schema=schema.json
+format_version: 1
+name: a64fx
+description: Fujitsu A64FX, 48 cores a node in four groups, Tofu network
+
+core:
+  frequency: 2.0 GHz
+  hardware_threads: 1
+  vector_width: 64 B
+  issue_width: 4
+  float_pipes: 2
+  load_pipes: 2
+  store_pipes: 1
+  add_latency: 9 cycles
+  divide: 43 cycles
+  sqrt: 43 cycles
+  maths: 100 cycles
+
+node:
+  cores: 48
+  fork_join: 3 us
+
+caches:
+  L1:
+    size: 64 KiB
+    ways: 4
+    line: 256 B
+    shared_by: 1
+    latency: 5 cycles
+    bandwidth: 128 B/cycle
+  L2:
+    size: 8 MiB
+    ways: 16
+    line: 256 B
+    shared_by: 12
+    latency: 46 cycles
+    bandwidth: 42 B/cycle
+
+memory:
+  latency: 140 ns
+  bandwidth: 820 GB/s
+  core_bandwidth: 50 GB/s
+
+network:
+  within_node:
+    latency: 0.4 us
+    overhead: 0.3 us
+    gap: 0.3 us
+    bandwidth: 8 GB/s
+    node_bandwidth: 300 GB/s
+    eager_limit: 32 KiB
+  between_nodes:
+    latency: 0.52 us
+    overhead: 0.3 us
+    gap: 0.3 us
+    bandwidth: 6.33 GB/s
+    node_bandwidth: 38 GB/s
+    eager_limit: 32 KiB
+
+sources:
+  core: estimate
+  node: estimate
+  caches: estimate
+  memory: estimate
+  network: estimate
+  caches.L1.size: A64FX Microarchitecture Manual
+  caches.L1.ways: A64FX Microarchitecture Manual
+  caches.L1.line: A64FX Microarchitecture Manual
+  caches.L2.size: A64FX Microarchitecture Manual
+  caches.L2.ways: A64FX Microarchitecture Manual
+  caches.L2.line: A64FX Microarchitecture Manual
+  network.between_nodes.bandwidth: A64FX Microarchitecture Manual
+  caches.L1.latency: A64FX Microarchitecture Manual (5 to 11 cycles)
+  caches.L2.latency: A64FX Microarchitecture Manual (46 to 56 cycles)
+  memory.latency: A64FX Microarchitecture Manual (135 to 145 ns)
+  memory.bandwidth: estimate, 80% of the manual's 256 GB/s a group
+  network.between_nodes.latency: the manual's 1.12 us, less two estimated overheads

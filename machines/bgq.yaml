@@ -1,0 +1,82 @@
+# yaml-language-server: $schema=schema.json
+format_version: 1
+name: bgq
+description: IBM Blue Gene/Q, 16 in-order cores a node, 5-D torus
+
+core:
+  frequency: 1.6 GHz
+  hardware_threads: 4
+  vector_width: 32 B
+  issue_width: 1
+  float_pipes: 1
+  load_pipes: 1
+  store_pipes: 1
+  add_latency: 6 cycles
+  divide: 32 cycles
+  sqrt: 70 cycles
+  maths: 150 cycles
+
+node:
+  cores: 16
+  fork_join: 5 us
+
+caches:
+  L1:
+    size: 16 KiB
+    ways: 8
+    line: 64 B
+    shared_by: 1
+    latency: 6 cycles
+    bandwidth: 32 B/cycle
+  L2:
+    size: 32 MiB
+    ways: 16
+    line: 128 B
+    shared_by: 16
+    latency: 82 cycles
+    bandwidth: 8 B/cycle
+
+memory:
+  latency: 350 cycles
+  bandwidth: 28 GB/s
+  core_bandwidth: 5 GB/s
+
+network:
+  within_node:
+    latency: 0.4 us
+    overhead: 0.5 us
+    gap: 0.5 us
+    bandwidth: 3 GB/s
+    node_bandwidth: 14 GB/s
+    eager_limit: 2048 B
+  between_nodes:
+    latency: 1.1 us
+    overhead: 0.7 us
+    gap: 0.7 us
+    bandwidth: 1.8 GB/s
+    node_bandwidth: 18 GB/s
+    eager_limit: 2048 B
+
+sources:
+  core: estimate
+  node: estimate
+  caches: estimate
+  memory: estimate
+  network: estimate
+  core.frequency: IBM Redbook; LLNL's BG/Q tutorial
+  core.hardware_threads: IBM Redbook; LLNL's BG/Q tutorial
+  core.vector_width: IBM Redbook; LLNL's BG/Q tutorial
+  core.float_pipes: IBM Redbook; LLNL's BG/Q tutorial
+  node.cores: IBM Redbook; LLNL's BG/Q tutorial
+  caches.L1.size: hwloc, topology-bgq.c
+  caches.L1.ways: hwloc, topology-bgq.c
+  caches.L1.line: hwloc, topology-bgq.c
+  caches.L1.shared_by: hwloc, topology-bgq.c
+  caches.L2.size: hwloc, topology-bgq.c
+  caches.L2.ways: hwloc, topology-bgq.c
+  caches.L2.line: hwloc, topology-bgq.c
+  caches.L2.shared_by: hwloc, topology-bgq.c
+  memory.bandwidth: estimate of STREAM; the peak is 42.6 GB/s
+  network.between_nodes.bandwidth: IBM Redbook; lanl/PPT, mira_config.py (payload of one link)
+  network.between_nodes.node_bandwidth: IBM Redbook; lanl/PPT, mira_config.py (10 links)
+  network.between_nodes.eager_limit: IBM Redbook; LLNL's BG/Q tutorial
