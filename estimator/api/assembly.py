@@ -1,0 +1,138 @@
+"""Joins the stages' counts and times into the public result, which holds none of their types."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from estimator.api.results import ByRank, Estimate, Figures, Loop, Routine, Time
+from estimator.diagnostics import Diagnostic
+
+if TYPE_CHECKING:
+    from estimator.cost.counts import Counts, Tally
+    from estimator.evaluate.options import Options
+    from estimator.network.timing import Cost, Timing
+    from estimator.skeleton.nodes import Region, Skeleton
+    from estimator.symbolic.values import Array
+
+
+def assemble(
+    skeleton: Skeleton,
+    counts: Counts,
+    timing: Timing,
+    machine: str,
+    options: Options,
+    warnings: Iterable[Diagnostic],
+    notes: Iterable[Diagnostic],
+    by_rank: bool,
+) -> Estimate:
+    regions = sorted(skeleton.regions, key=lambda region: region.span)
+    parts = [_part(one, counts.regions[one], timing.regions[one], by_rank) for one in regions]
+    seconds = {
+        "compute": tuple(timing.compute_by_rank.tolist()),
+        "transfer": tuple(timing.transfer_by_rank.tolist()),
+        "wait": tuple(timing.wait_by_rank.tolist()),
+    }
+    totals = Figures(
+        **_figures(counts.program, timing.program),
+        by_rank=_by_rank(counts.program, **seconds) if by_rank else None,
+    )
+    assumptions = dict.fromkeys((*skeleton.assumptions, *timing.assumptions))
+    return Estimate(
+        machine=machine,
+        ranks=skeleton.ranks,
+        threads=options.threads,
+        ranks_per_node=options.ranks_per_node,
+        totals=totals,
+        routines=tuple(part for part in parts if isinstance(part, Routine)),
+        loops=tuple(part for part in parts if isinstance(part, Loop)),
+        symbols=dict(skeleton.symbols),
+        domain=tuple(counts.domain),
+        assumptions=tuple(sorted(assumptions, key=lambda one: -_at_stake(one, parts))),
+        warnings=tuple(dict.fromkeys(warnings)),
+        notes=tuple(dict.fromkeys((*notes, *skeleton.notes))),
+    )
+
+
+def _part(region: Region, tally: Tally, cost: Cost, by_rank: bool) -> Routine | Loop:
+    file, line, column = region.span
+    if region.kind == "routine":
+        return Routine(
+            **_figures(tally, cost),
+            by_rank=_by_rank(tally) if by_rank else None,
+            name=region.routine,
+            file=file,
+            line=line,
+            calls=_total(tally.entries),
+        )
+    return Loop(
+        **_figures(tally, cost),
+        by_rank=_by_rank(tally, iterations=_whole(tally.iterations)) if by_rank else None,
+        routine=region.routine,
+        file=file,
+        line=line,
+        column=column,
+        runs=_total(tally.entries),
+        iterations=_total(tally.iterations),
+    )
+
+
+def _figures(tally: Tally, cost: Cost) -> dict[str, Any]:
+    work = (tally.flops if tally.flops.any() else tally.iterations).astype(float)
+    return {
+        "flops": _total(tally.flops),
+        "replicated_flops": round(tally.replicated_flops),
+        "imbalance": float(work.max() / work.mean()) if work.min() < work.max() else 1.0,
+        "messages": _total(tally.messages),
+        "bytes": _total(tally.bytes),
+        "collectives": {kind: round(calls) for kind, calls in sorted(tally.collectives.items())},
+        "cache_misses": {level: round(lines) for level, lines in cost.cache_misses.items()},
+        "time": Time(
+            total=float(cost.total),
+            compute=float(cost.compute),
+            transfer=float(cost.transfer),
+            wait=float(cost.wait),
+            own=float(cost.own),
+        ),
+        "bound": cost.bound,
+        "assumed": frozenset(tally.assumed),
+        "formulas": dict(tally.formulas),
+    }
+
+
+def _by_rank(tally: Tally, **more: Any) -> ByRank:
+    return ByRank(
+        flops=_whole(tally.flops),
+        messages=_whole(tally.messages),
+        bytes=_whole(tally.bytes),
+        **more,
+    )
+
+
+def _whole(counts: Array) -> tuple[int, ...]:
+    """Under a probability a count is an expected value, and is rounded."""
+    return tuple(map(round, counts.tolist()))
+
+
+def _total(counts: Array) -> int:
+    if counts.dtype.kind == "i" and int(counts.max()) * len(counts) <= np.iinfo(np.int64).max:
+        return int(counts.sum())
+    total: int = round(sum(counts.tolist()))
+    return total
+
+
+def _at_stake(assumption: Diagnostic, parts: Sequence[Routine | Loop]) -> float:
+    """The seconds that an assumption bears on.
+
+    One about a loop bears on the whole loop. Any other is charged the own time of the nearest
+    loop or routine above it that has assumed counts. One with no place bears on everything.
+    """
+    if assumption.span is None:
+        return float("inf")
+    file, line, _ = assumption.span
+    above = [part for part in parts if part.file == file and part.line <= line]
+    if loops := [part for part in above if isinstance(part, Loop) and part.line == line]:
+        return max(loop.time.total for loop in loops)
+    return next((part.time.own for part in reversed(above) if part.assumed), 0.0)

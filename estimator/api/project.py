@@ -1,0 +1,174 @@
+"""`p3t.toml`: a project's settings, under the names of `estimate`'s keywords.
+
+Paths in it are relative to the file. Flags replace its single values and add to its lists.
+"""
+
+import os
+import re
+import tomllib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from estimator.api import request
+from estimator.diagnostics import Diagnostic, InputError, Span
+
+NAME = "p3t.toml"
+FORMAT_VERSION = 1
+
+
+class _Kind(NamedTuple):
+    wanted: str
+    fits: Callable[[Any], bool]
+
+
+def _all(values: Iterable[Any], *types: type) -> bool:
+    return all(type(value) in types for value in values)
+
+
+_TEXT = _Kind("a string", lambda value: type(value) is str)
+_NUMBER = _Kind("a whole number", lambda value: type(value) is int)
+_SWITCH = _Kind("true or false", lambda value: type(value) is bool)
+_TEXTS = _Kind("a list of strings", lambda value: type(value) is list and _all(value, str))
+_TABLE = _Kind(
+    "a table of strings and numbers",
+    lambda value: type(value) is dict and _all(value.values(), str, int, float),
+)
+_KINDS = {
+    "format_version": _NUMBER,
+    "paths": _TEXTS,
+    "machine": _TEXT,
+    "ranks": _NUMBER,
+    "threads": _NUMBER,
+    "ranks_per_node": _NUMBER,
+    "frequency": _TEXT,
+    "defines": _TABLE,
+    "include_dirs": _TEXTS,
+    "entry": _TEXT,
+    "set": _TABLE,
+    "symbols": _TEXTS,
+    "assume": _TEXTS,
+    "arguments": _TEXTS,
+    "by_rank": _SWITCH,
+    "all": _SWITCH,
+    "format": _Kind('"text" or "json"', lambda value: value in ("text", "json")),
+}
+_FLAG_NAMES = {
+    "n": "ranks",
+    "np": "ranks",
+    "d": "defines",
+    "i": "include_dirs",
+    "args": "arguments",
+}
+_CHECKS: dict[str, Callable[[Any], object]] = {
+    "ranks": partial(request.count, "`ranks`"),
+    "threads": partial(request.count, "`threads`"),
+    "ranks_per_node": partial(request.count, "`ranks_per_node`"),
+    "frequency": request.hertz,
+    "defines": partial(request.definitions, "-D"),
+    "set": partial(request.definitions, "--set"),
+    "symbols": request.symbols,
+    "assume": request.settlements,
+}
+
+
+def find(paths: Sequence[str]) -> Path | None:
+    """The nearest file in or above the folder that holds all the PATHs, or else this folder."""
+    starts = [os.path.commonpath([os.path.abspath(path) for path in paths])] if paths else []
+    for start in (*map(Path, starts), Path.cwd()):
+        for folder in (start, *start.parents):
+            if os.path.isfile(folder / NAME):
+                return Path(os.path.relpath(folder / NAME))
+    return None
+
+
+def note(file: Path) -> Diagnostic:
+    return Diagnostic("project-settings", "settings were taken from here", Span(str(file)))
+
+
+def read(file: Path) -> dict[str, Any]:
+    try:
+        text = file.read_text(encoding="utf-8-sig", errors="replace")
+        settings = tomllib.loads(text)
+    except OSError as error:
+        message = f"cannot read {file}: {error.strerror}"
+        raise InputError(Diagnostic("unreadable-file", message)) from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(_syntax_error(str(error), file)) from None
+    if (version := settings.pop("format_version", None)) != FORMAT_VERSION:
+        raise InputError(_wrong_version(version, _locate("format_version", text, file)))
+    faults = [
+        replace(fault, span=_locate(key, text, file))
+        for key, value in settings.items()
+        for fault in _faults(key, value)
+    ]
+    if faults:
+        raise InputError(*faults)
+    for key in settings.keys() & {"paths", "include_dirs"}:
+        settings[key] = [str(file.parent / path) for path in settings[key]]
+    if "machine" in settings and os.path.isfile(beside := file.parent / settings["machine"]):
+        settings["machine"] = str(beside)
+    return settings
+
+
+def merge(settings: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
+    """A flag that is None was not given."""
+    merged = dict(settings)
+    for key, flag in flags.items():
+        if flag is None:
+            continue
+        match key:
+            case "defines" | "set":
+                merged[key] = merged.get(key, {}) | flag
+            case "include_dirs":  # the first folder wins
+                merged[key] = [*flag, *merged.get(key, [])]
+            case "symbols" | "assume":  # the last one wins
+                merged[key] = [*merged.get(key, []), *flag]
+            case _:
+                merged[key] = flag
+    return merged
+
+
+def _faults(key: str, value: object) -> Sequence[Diagnostic]:
+    if key not in _KINDS:
+        close = _FLAG_NAMES.get(key.lower()) or "".join(get_close_matches(key.lower(), _KINDS, 1))
+        help = f"did you mean `{close}`?" if close else f"the keys are {', '.join(_KINDS)}"
+        return [Diagnostic("unknown-key", f"`{key}` is not a setting", help=help)]
+    if not _KINDS[key].fits(value):
+        return [Diagnostic("bad-setting", f"`{key}` must be {_KINDS[key].wanted}")]
+    try:
+        if key in _CHECKS:
+            _CHECKS[key](value)
+    except InputError as error:
+        return error.diagnostics
+    return []
+
+
+def _locate(key: str, text: str, file: Path) -> Span:
+    """tomllib keeps no positions. A top-level key comes before any use of its name in a table."""
+    pattern = rf"""^[ \t]*\[*[ \t]*["']?({re.escape(key)})["']?[ \t]*[=.\]]"""
+    if not (match := re.search(pattern, text, re.MULTILINE)):
+        return Span(str(file))
+    return Span(
+        str(file), text.count("\n", 0, match.start()) + 1, match.start(1) - match.start() + 1
+    )
+
+
+def _syntax_error(reason: str, file: Path) -> Diagnostic:
+    span = Span(str(file))
+    if match := re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", reason):
+        reason, span = match[1], Span(str(file), int(match[2]), int(match[3]))
+    return Diagnostic("bad-toml", f"this is not valid TOML: {reason}", span)
+
+
+def _wrong_version(version: object, span: Span) -> Diagnostic:
+    help = f"start the file with `format_version = {FORMAT_VERSION}`"
+    if version is None:
+        return Diagnostic("bad-setting", f"{NAME} has no `format_version`", span, help)
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        help = "the file was written for a newer p3t: upgrade"
+    message = f"this p3t reads format_version {FORMAT_VERSION}, not {version!r}"
+    return Diagnostic("bad-setting", message, span, help)

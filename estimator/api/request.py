@@ -1,0 +1,129 @@
+"""What the user asks for, checked before any source is read."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import NoReturn
+
+from estimator.diagnostics import Diagnostic, InputError
+from estimator.evaluate.options import Settlement
+
+MAX_COUNT = 2**24  # of ranks or threads
+MAX_TRIPS = 10**18
+
+_NAME = re.compile(r"[A-Za-z_$][\w$]*")
+_NAMES = {
+    "-D": re.compile(rf"{_NAME.pattern}(\([\w\s,.]*\))?"),
+    "--set": re.compile(r"[A-Za-z_$][\w$%.:-]*"),
+}
+_SETTLEMENT = re.compile(r"(.+):([0-9]{1,9}):\s*(trips|prob)\s*=\s*(\S+)\s*", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    paths: tuple[Path, ...]
+    machine: str
+    ranks: int
+    threads: int
+    ranks_per_node: int | None
+    hertz: float | None
+    defines: tuple[tuple[str, str], ...]
+    include_dirs: tuple[Path, ...]
+    entry: str | None
+    settings: tuple[tuple[str, str], ...]
+    symbols: tuple[str, ...]
+    assume: tuple[Settlement, ...]
+    arguments: tuple[str, ...]
+    by_rank: bool
+
+
+def refuse(message: str, help: str = "") -> NoReturn:
+    raise InputError(Diagnostic("bad-option", message, help=help))
+
+
+def text(option: str, value: str | os.PathLike[str]) -> str:
+    if not (given := os.fspath(value)):
+        refuse(f"{option} is empty")
+    return given
+
+
+def texts(keyword: str, values: Iterable[str | os.PathLike[str]]) -> tuple[str, ...]:
+    if isinstance(values, str):  # which would otherwise be taken letter by letter
+        raise TypeError(f"{keyword} takes a list of strings, not one string")
+    return tuple(map(os.fspath, values))
+
+
+def count(option: str, value: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= value <= MAX_COUNT:
+        refuse(f"{option} must be a whole number from 1 to {MAX_COUNT:,}, not {value!r}")
+    return int(value)
+
+
+def hertz(frequency: str) -> float:
+    from estimator.machine import units
+
+    try:
+        return units.frequency(frequency)
+    except ValueError as error:
+        refuse(f"cannot read the frequency: {error}", "write it as in 1.2GHz")
+
+
+def sources(paths: Iterable[str | os.PathLike[str]]) -> tuple[Path, ...]:
+    if not (given := tuple(Path(text("a PATH", path)) for path in paths)):
+        refuse("no program was given", "name its source files or folders: p3t estimate src/")
+    return given
+
+
+def folders(paths: Iterable[str | os.PathLike[str]]) -> tuple[Path, ...]:
+    return tuple(map(Path, texts("include_dirs", paths)))
+
+
+def definitions(option: str, values: Mapping[str, str | float]) -> tuple[tuple[str, str], ...]:
+    for name, value in values.items():
+        if not _NAMES[option].fullmatch(name):
+            refuse(f"{option} needs a name before `=`, not `{name}`", f"write {option} NAME=VALUE")
+        if option == "--set" and value == "":
+            refuse(f"--set {name} has no value", f"write --set {name}=VALUE")
+        if isinstance(value, bool):
+            refuse(f"{option} {name} must be a number or text", "write it as the program would")
+        if "\n" in str(value):
+            refuse(f"the value of {option} {name} has a line break in it")
+    return tuple((name, str(value)) for name, value in values.items())
+
+
+def symbols(names: Iterable[str]) -> tuple[str, ...]:
+    given = texts("symbols", names)
+    for name in given:
+        if not _NAMES["--set"].fullmatch(name):
+            refuse(
+                f"--symbol takes one name, not `{name}`",
+                "repeat --symbol for each name; --set NAME=VALUE gives the value to report at",
+            )
+    return tuple(dict.fromkeys(given))
+
+
+def settlements(given: Iterable[str]) -> tuple[Settlement, ...]:
+    """Of two for one place the later holds, which lets a flag override p3t.toml."""
+    parsed = map(settlement, texts("assume", given))
+    return tuple({(one.file, one.line, one.kind): one for one in parsed}.values())
+
+
+def settlement(given: str) -> Settlement:
+    forms = "write FILE:LINE:trips=N or FILE:LINE:prob=P"
+    if not (match := _SETTLEMENT.fullmatch(given)):
+        refuse(f"cannot read --assume `{given}`", forms)
+    file, line = os.path.normpath(match[1]), int(match[2])
+    try:
+        value = float(match[4])
+    except ValueError:
+        refuse(f"`{match[4]}` in --assume `{given}` is not a number", forms)
+    if match[3].lower() == "prob":
+        if not 0 <= value <= 1:
+            refuse(f"the probability in --assume `{given}` must be from 0 to 1")
+        return Settlement(file, line, "prob", value)
+    if not (0 <= value <= MAX_TRIPS and value.is_integer()):
+        refuse(f"the trips in --assume `{given}` must be a whole number from 0 to {MAX_TRIPS:.0e}")
+    return Settlement(file, line, "trips", int(match[4]) if match[4].isdecimal() else int(value))

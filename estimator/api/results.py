@@ -1,0 +1,100 @@
+"""What an estimate returns: plain frozen data in seconds and bytes. Fields are only ever added."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from estimator.diagnostics import Diagnostic
+
+
+@dataclass(frozen=True, kw_only=True)
+class Time:
+    """Seconds on the slowest rank.
+
+    `own` is the part of `total` spent in no inner loop and, for a routine, in no callee.
+    """
+
+    total: float
+    compute: float
+    transfer: float
+    wait: float
+    own: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ByRank:
+    """One entry for each rank. Only loops have `iterations`, and only the program has seconds."""
+
+    flops: tuple[int, ...]
+    messages: tuple[int, ...]
+    bytes: tuple[int, ...]
+    iterations: tuple[int, ...] | None = None
+    compute: tuple[float, ...] | None = None
+    transfer: tuple[float, ...] | None = None
+    wait: tuple[float, ...] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figures:
+    """The cost of a program, routine or loop with all that it contains, over all ranks and calls.
+
+    Counts are exact unless `assumed` names them; cache misses and times are always modelled.
+    `imbalance` is the busiest rank's work over the mean. `formulas` are strings that SymPy parses.
+    """
+
+    flops: int
+    replicated_flops: int
+    imbalance: float
+    messages: int
+    bytes: int
+    collectives: Mapping[str, int]
+    cache_misses: Mapping[str, int]
+    time: Time
+    bound: str
+    assumed: frozenset[str]
+    formulas: Mapping[str, str]
+    by_rank: ByRank | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Routine(Figures):
+    name: str
+    file: str
+    line: int
+    calls: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Loop(Figures):
+    """`runs` counts the times that the loop is reached, `iterations` those that its body starts."""
+
+    routine: str
+    file: str
+    line: int
+    column: int
+    runs: int
+    iterations: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate:
+    """Routines and loops are in source order; assumptions come the most consequential first.
+
+    Numbers are given at the values in `symbols`, and formulas hold where all of `domain` does.
+    """
+
+    machine: str
+    ranks: int
+    threads: int
+    ranks_per_node: int
+    totals: Figures
+    routines: tuple[Routine, ...]
+    loops: tuple[Loop, ...]
+    symbols: Mapping[str, int]
+    domain: tuple[str, ...]
+    assumptions: tuple[Diagnostic, ...]
+    warnings: tuple[Diagnostic, ...]
+    notes: tuple[Diagnostic, ...]
+
+    @property
+    def time(self) -> Time:
+        return self.totals.time

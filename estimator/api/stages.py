@@ -1,0 +1,77 @@
+"""Takes a request through every stage: sources, IR, skeleton, counts and times."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from estimator.api.assembly import assemble
+from estimator.api.request import Request
+from estimator.api.results import Estimate
+from estimator.cost.counts import count
+from estimator.diagnostics import Diagnostic, InputError
+from estimator.evaluate.options import Options
+from estimator.evaluate.program import evaluate
+from estimator.frontends.discovery import Program, discover
+from estimator.ir.nodes import Unit
+from estimator.machine import loading
+from estimator.network.timing import predict
+
+Progress = Callable[[str], None]
+
+
+def run(request: Request, progress: Progress) -> Estimate:
+    machine = loading.load(request.machine)
+    if request.hertz is not None:
+        machine = machine.at_frequency(request.hertz)
+    fitting = max(1, machine.cores_per_node // request.threads)
+    options = Options(
+        ranks=request.ranks,
+        threads=request.threads,
+        ranks_per_node=min(request.ranks, request.ranks_per_node or fitting),
+        entry=request.entry,
+        argv=request.arguments,
+        settings=dict(request.settings),
+        symbols=request.symbols,
+        settlements=request.assume,
+    )
+
+    progress("finding sources")
+    program = discover(
+        request.paths, request.defines, request.include_dirs, request.settings, request.symbols
+    )
+    files = _read(program, progress)
+    progress("evaluating")
+    skeleton = evaluate(files, options, progress)
+    progress("counting")
+    counts = count(skeleton)
+    progress("predicting times")
+    timing = predict(skeleton, machine, options.threads, options.ranks_per_node, progress)
+
+    warnings = [*program.warnings, *(warning for file in files for warning in file.warnings)]
+    return assemble(
+        skeleton, counts, timing, machine.name, options, warnings, program.notes, request.by_rank
+    )
+
+
+def _read(program: Program, progress: Progress) -> list[Unit]:
+    """Each language's front end is loaded only if it has files, and both report their errors."""
+    files: list[Unit] = []
+    errors: list[Diagnostic] = []
+    if program.c:
+        from estimator.frontends.c import reader as c
+
+        try:
+            files += c.read(program.c, progress)
+        except InputError as error:
+            errors += error.diagnostics
+    if program.fortran:
+        from estimator.frontends.fortran import reader as fortran
+
+        try:
+            files += fortran.read(program.fortran, progress)
+        except InputError as error:
+            errors += error.diagnostics
+    if errors:
+        raise InputError(
+            *(replace(e, help=program.choices.get(str(e.span), e.help)) for e in errors)
+        )
+    return files

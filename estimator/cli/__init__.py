@@ -1,0 +1,48 @@
+"""The `p3t` command: sets the process up, and turns every way of ending into an exit status."""
+
+import io
+import os
+import sys
+from typing import NoReturn
+
+from estimator.diagnostics import Diagnostic, InputError
+
+BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, CLOSED_PIPE = 2, 70, 130, 141
+
+
+def main() -> NoReturn:
+    # p3t does no linear algebra, and starting a thread for each core slows NumPy's import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(words: list[str]) -> int:
+    from estimator.cli.streams import ClosedPipe, tell
+
+    try:
+        from estimator.cli.commands import dispatch
+
+        return dispatch(words)
+    except InputError as error:
+        tell(error.diagnostics, "error")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except ClosedPipe:
+        return CLOSED_PIPE
+    except MemoryError:
+        help = "try fewer ranks, or a smaller part of the program with --entry"
+        tell([Diagnostic("out-of-memory", "p3t ran out of memory", help=help)], "error")
+        return BAD_INPUT
+    except Exception as error:
+        if os.environ.get("P3T_DEBUG") == "1":
+            import traceback
+
+            traceback.print_exc()
+        message = f"this is a fault in p3t, not in your program ({error!r:.200})"
+        help = "run again with P3T_DEBUG=1, and report the traceback that it prints"
+        tell([Diagnostic("internal", message, help=help)], "error")
+        return INTERNAL_ERROR

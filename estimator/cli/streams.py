@@ -1,0 +1,127 @@
+"""Where output goes: results to standard output or a file, all else to standard error."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from estimator.diagnostics import Diagnostic, InputError
+
+if TYPE_CHECKING:
+    from estimator.reports.messages import Severity
+    from estimator.reports.terminal import Screen
+
+MAX_TOLD = 20
+QUIET_SECONDS = 1.5  # work that ends sooner shows no progress
+_CLEAR_LINE = "\r\x1b[K"
+
+
+class ClosedPipe(Exception):
+    """Whoever read the output has gone, as after `| head`."""
+
+
+def screen(stream: TextIO | None) -> Screen:
+    """How to lay out text for a stream, or with None for a file."""
+    from estimator.reports.terminal import Screen
+
+    if stream is None or not _is_terminal(stream):
+        return Screen()
+    return Screen(_columns(stream), colour=not os.environ.get("NO_COLOR"))
+
+
+def tell(diagnostics: Sequence[Diagnostic], severity: Severity, everything: bool = False) -> None:
+    if not diagnostics or sys.stderr is None:
+        return
+    from estimator.reports.messages import describe
+
+    target = screen(sys.stderr)
+    shown = diagnostics if everything else diagnostics[:MAX_TOLD]
+    blocks = [target.show(describe(one, severity, target.width)) for one in shown]
+    if len(shown) < len(diagnostics):
+        blocks.append(f"and {len(diagnostics) - len(shown)} more of these {severity}s\n")
+    with suppress(OSError):
+        print("\n".join(blocks), end="" if severity == "error" else "\n", file=sys.stderr)
+
+
+def check_writable(path: Path) -> None:
+    """Called first, so that a mistyped -o does not waste a long estimate."""
+    if os.path.isdir(path):
+        raise _unwritable(path, "it is a folder")
+    if not os.path.isdir(path.parent):
+        raise _unwritable(path, f"there is no folder {path.parent}")
+
+
+def deliver(text: str, path: Path | None = None) -> None:
+    try:
+        if path is None:
+            print(text, end="", flush=True)
+        elif path.exists() and not path.is_file():  # a device or pipe must not be replaced
+            path.write_text(text, encoding="utf-8")
+        else:
+            _replace(Path(os.path.realpath(path)), text)
+    except OSError as error:
+        if path is None:  # or Python would fail again, flushing it on the way out
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise ClosedPipe from None
+        raise _unwritable(path or "standard output", error.strerror) from None
+
+
+def _replace(path: Path, text: str) -> None:
+    draft = path.with_name(f".p3t-{os.urandom(8).hex()}")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _unwritable(target: Path | str, reason: str | None) -> InputError:
+    return InputError(Diagnostic("unwritable-output", f"cannot write {target}: {reason}"))
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None] | None]:
+    """On a terminal, keeps one line up to date with what long work is doing."""
+    if not _is_terminal(sys.stderr):
+        yield None
+        return
+    doing, done, start = "starting", threading.Event(), time.monotonic()
+
+    def update(text: str) -> None:
+        nonlocal doing
+        doing = "".join(filter(str.isprintable, text))
+
+    def tick() -> None:
+        if done.wait(QUIET_SECONDS):
+            return
+        # Unbuffered: a parser process forked meanwhile must not inherit a held lock.
+        while not done.is_set():
+            line = f"{time.monotonic() - start:3.0f} s  {doing}"[: _columns(sys.stderr) - 1]
+            os.write(sys.stderr.fileno(), f"{_CLEAR_LINE}{line}".encode())
+            done.wait(0.2)
+        os.write(sys.stderr.fileno(), _CLEAR_LINE.encode())
+
+    ticker = threading.Thread(target=tick, daemon=True)
+    ticker.start()
+    try:
+        yield update
+    finally:
+        done.set()
+        ticker.join()
+
+
+def _is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def _columns(stream: TextIO) -> int:
+    return os.get_terminal_size(stream.fileno()).columns or 80

@@ -1,0 +1,1 @@
+"""Views of an estimate: text for people and JSON for programs."""

@@ -1,0 +1,97 @@
+"""The JSON report. Scripts depend on its keys: add to them, and never rename one."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from estimator.api import Diagnostic, Estimate, Figures, Loop, Routine
+
+FORMAT_VERSION = 1
+
+
+def render(estimate: Estimate) -> str:
+    totals = estimate.totals
+    symbolic = {"symbols": dict(estimate.symbols), "domain": list(estimate.domain)}
+    report = {
+        "format_version": FORMAT_VERSION,
+        "machine": estimate.machine,
+        "ranks": estimate.ranks,
+        "threads": estimate.threads,
+        "ranks_per_node": estimate.ranks_per_node,
+        "assumed": sorted(totals.assumed),
+        "time": asdict(totals.time),
+        "bound": totals.bound,
+        "totals": _counts(totals, estimate),
+        **_by_rank(totals),
+        **(symbolic if estimate.symbols else {}),
+        "routines": [_routine(routine, estimate) for routine in estimate.routines],
+        "loops": [_loop(loop, estimate) for loop in estimate.loops],
+        "assumptions": list(map(_diagnostic, estimate.assumptions)),
+        "warnings": list(map(_diagnostic, estimate.warnings)),
+        "notes": list(map(_diagnostic, estimate.notes)),
+    }
+    return json.dumps(report, indent=2, allow_nan=False) + "\n"
+
+
+def _routine(routine: Routine, estimate: Estimate) -> dict[str, Any]:
+    return {
+        "name": routine.name,
+        "file": routine.file,
+        "line": routine.line,
+        "calls": routine.calls,
+        **_figures(routine, estimate),
+    }
+
+
+def _loop(loop: Loop, estimate: Estimate) -> dict[str, Any]:
+    return {
+        "routine": loop.routine,
+        "file": loop.file,
+        "line": loop.line,
+        "column": loop.column,
+        "runs": loop.runs,
+        "iterations": loop.iterations,
+        **_figures(loop, estimate),
+    }
+
+
+def _figures(figures: Figures, estimate: Estimate) -> dict[str, Any]:
+    return {
+        **_counts(figures, estimate),
+        "time": asdict(figures.time),
+        "bound": figures.bound,
+        "assumed": sorted(figures.assumed),
+        **_by_rank(figures),
+    }
+
+
+def _counts(figures: Figures, estimate: Estimate) -> dict[str, Any]:
+    return {
+        "flops": figures.flops,
+        "replicated_flops": figures.replicated_flops,
+        "imbalance": figures.imbalance,
+        "messages": figures.messages,
+        "bytes": figures.bytes,
+        "collectives": dict(figures.collectives),
+        "cache_misses": dict(figures.cache_misses),
+        **({"formulas": dict(figures.formulas)} if estimate.symbols else {}),
+    }
+
+
+def _by_rank(figures: Figures) -> dict[str, Any]:
+    if figures.by_rank is None:
+        return {}
+    columns = vars(figures.by_rank).items()
+    return {"by_rank": {name: column for name, column in columns if column is not None}}
+
+
+def _diagnostic(diagnostic: Diagnostic) -> dict[str, Any]:
+    file, line, column = diagnostic.span or ("", 0, 0)
+    return {
+        "code": diagnostic.code,
+        "file": file,
+        "line": line,
+        "column": column,
+        "message": diagnostic.message,
+        "help": diagnostic.help,
+    }
