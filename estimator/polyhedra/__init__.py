@@ -1,0 +1,1 @@
+"""Sums over the integer points of loop nests. The only package that uses islpy."""
