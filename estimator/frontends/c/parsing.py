@@ -1,0 +1,122 @@
+"""Run clang on a file, and refuse the file if clang did not understand all of it.
+
+clang drops whatever holds an error, such as a whole loop for one undeclared name, so any error is
+fatal here. The one exception is a missing <header> that the file turns out not to need.
+"""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from clang.cindex import Cursor, Index, TranslationUnitLoadError
+
+from estimator.diagnostics import Diagnostic, InputError, Span
+from estimator.frontends.c import bindings as clang
+from estimator.frontends.c import headers
+from estimator.frontends.c.overrides import Overrides
+from estimator.frontends.c.tree import span_at
+from estimator.frontends.source import Source
+
+_FLAGS = (
+    *("-xc", "-std=gnu11", "--target=x86_64-linux-gnu", "-nostdinc", "-ferror-limit=0"),
+    *("-Wno-everything", "-fbracket-depth=1000"),
+    # A `_Pragma` leaves no trace in the tree, but a message does among the diagnostics.
+    *("-fms-extensions", "-D_Pragma(x)=__pragma(message(x))", "-W#pragma-messages"),
+)
+_RECORD_MACROS, _KEEP_GOING = 0x1, 0x200
+_ERROR = 3
+_MAX_ERRORS, _MAX_PASSES = 5, 20
+_MACRO_USE, _INCLUSION = 502, 503  # libclang's CXCursorKind
+_NOT_FOUND = re.compile(r"'(.+?)' file not found")
+_UNDECLARED = re.compile(r"use of undeclared identifier '(\w+)'")
+
+
+@dataclass(frozen=True, slots=True)
+class Parsed:
+    unit: Any  # owns the cursors
+    declarations: list[Cursor]  # those at the top level of the user's files
+    texts: dict[str, bytes]  # the user's files, as parsed
+    messages: list[tuple[str, clang.Position]]
+    dependencies: frozenset[str]
+    overridden: frozenset[str]
+    warnings: tuple[Diagnostic, ...]
+
+
+def parse(source: Source, *flags: str) -> Parsed:
+    """Parse again for as long as `--set` and `--symbol` find more to change."""
+    main, overrides = str(source.path), Overrides(source)
+    texts = {main: _read(main)}
+    for _ in range(_MAX_PASSES):
+        unit = _run_clang(source, [*flags, *overrides.flags()], texts)
+        included = {os.fsdecode(each.include.name) for each in unit.get_includes()}
+        texts |= {f: _read(f) for f in included if f not in texts and not headers.is_stub(f)}
+        cursors = clang.children(unit.cursor)
+        own = [c for c in cursors if c._kind_id != _MACRO_USE and clang.position(c).file in texts]
+        reports = [(d, clang.resolve(d.location)) for d in unit.diagnostics]
+        errors = [(d.spelling, at) for d, at in reports if d.severity >= _ERROR]
+        undeclared = {found[1] for text, _ in errors if (found := _UNDECLARED.match(text))}
+        edited = overrides.edit(own, texts) | headers.replace_mpi(texts)
+        if not overrides.define(undeclared) and edited.items() <= texts.items():
+            break
+        texts |= edited
+    wanted = {clang.spelling(cursor) for cursor in own if cursor._kind_id == _INCLUSION}
+    folders = {*map(os.path.dirname, texts), *map(str, source.include_dirs)}
+    return Parsed(
+        unit,
+        own,
+        texts,
+        [(d.spelling, at) for d, at in reports if d.option == "-W#pragma-messages"],
+        frozenset({main, *included, *(os.path.join(f, name) for f in folders for name in wanted)}),
+        frozenset(overrides.reached),
+        _judge(errors, texts, main),
+    )
+
+
+def _read(file: str) -> bytes:
+    try:
+        return Path(file).read_bytes()
+    except OSError as error:
+        message = f"cannot read this file: {error.strerror}"
+        raise InputError(Diagnostic("unreadable-file", message, Span(file))) from error
+
+
+def _run_clang(source: Source, flags: list[str], texts: dict[str, bytes]) -> Any:
+    # The stubs come before the user's folders, which may hold a real system's headers.
+    search = [f"-isystem{headers.FOLDER}"]
+    for folder in source.include_dirs:
+        search += [f"-iquote{folder}", f"-idirafter{folder}"]
+    files = [*texts.items(), headers.mpi_tables()]
+    try:
+        return Index.create().parse(
+            str(source.path), [*_FLAGS, *search, *flags], files, _RECORD_MACROS | _KEEP_GOING
+        )
+    except TranslationUnitLoadError as error:
+        span = Span(str(source.path))
+        raise InputError(Diagnostic("syntax-error", "clang cannot read this as C", span)) from error
+
+
+def _judge(
+    errors: list[tuple[str, clang.Position]], texts: dict[str, bytes], main: str
+) -> tuple[Diagnostic, ...]:
+    """Raise the errors, or give warnings if they are only of headers that were not needed."""
+    missing, others, needed = [], [], False
+    for text, at in errors:
+        span = span_at(at, main)
+        if found := _NOT_FOUND.match(text):
+            needed |= texts.get(at.file, b"")[at.offset : at.offset + 1] != b"<"
+            missing.append((found[1], span))
+        else:
+            undeclared = _UNDECLARED.match(text)
+            help = f"if the build defines it, pass -D {undeclared[1]}=VALUE" if undeclared else ""
+            others.append(Diagnostic("syntax-error", text, span, help))
+    help = "pass the folder that holds it with -I"
+    if others or needed:
+        # What follows a missing header is most likely its consequence.
+        causes = [Diagnostic("missing-include", f"cannot find `{n}`", s, help) for n, s in missing]
+        raise InputError(*list(dict.fromkeys(causes or others))[:_MAX_ERRORS])
+    return tuple(
+        Diagnostic("missing-include", f"cannot find `{name}`; read the file without it", span, help)
+        for name, span in missing
+    )
