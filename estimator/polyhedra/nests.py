@@ -94,10 +94,10 @@ def cases(nest: Nest) -> list[tuple[float, Nest]] | None:
         return None
     chance = min(chances, key=lambda atom: atom.order)
     odds = ((1, chance.probability), (0, 1 - chance.probability))
-    return [(1 if p == 1 else p, _given(nest, {chance: outcome})) for outcome, p in odds if p > 0]
+    return [(1 if p == 1 else p, given(nest, {chance: outcome})) for outcome, p in odds if p > 0]
 
 
-def _given(nest: Nest, outcome: dict[Atom, Value]) -> Nest:
+def given(nest: Nest, outcome: dict[Atom, Value]) -> Nest:
     return Nest(
         tuple((index, substitute(trips, outcome)) for index, trips in nest.loops),
         tuple(substitute(value, outcome) for value in nest.conditions),

@@ -114,11 +114,8 @@ class Summation:
 
     def _exact(self, nest: Nest, ranks: Array) -> Amount:
         for method in _methods(len(ranks)):
-            with suppress(LimitError):
-                try:
-                    return method.sum(nest, Points(ranks))
-                except OverflowError:
-                    raise RunawayError(TOO_IRREGULAR) from None
+            with suppress(LimitError, OverflowError):  # NumPy takes no operand beyond int64
+                return method.sum(nest, Points(ranks))
         raise RunawayError(TOO_IRREGULAR)
 
 

@@ -118,6 +118,20 @@ def _piece(domain: Any, terms: list[Any]) -> Tree:
     return convex, [_term(term) for term in terms]
 
 
+def _weighted_count(domain: Any, factors: list[Any]) -> Any:
+    """Each factor is counted as one more index: barvinok's own sums abort on flat domains."""
+    if not factors or domain.is_empty():
+        return domain.card()
+    first, *others = (factor.add_dims(isl.dim_type.in_, 1) for factor in factors)
+    wider = domain.add_dims(INDEX, 1)
+    index = isl.PwAff.var_on_domain(
+        isl.LocalSpace.from_space(wider.space), INDEX, domain.dim(INDEX)
+    )
+    wider = wider.intersect(index.nonneg_set())
+    positive, negative = (wider.intersect(index.lt_set(end)) for end in (first, first.neg()))
+    return _weighted_count(positive, others).sub(_weighted_count(negative, others))
+
+
 def pieces(trees: Tree, slopes: tuple[int, ...], offsets: Tree, with_zero: bool) -> list[Tree]:
     loops, conditions, factors = trees
     reader = Reader(len(loops), slopes, offsets, len(offsets[0]) - 1)
@@ -127,15 +141,7 @@ def pieces(trees: Tree, slopes: tuple[int, ...], offsets: Tree, with_zero: bool)
         domain = domain.intersect(index.nonneg_set()).intersect(index.lt_set(reader.number(trips)))
     for condition in conditions:
         domain = domain.intersect(reader.holds(condition))
-    domain = domain.coalesce()
-    if factors:
-        weight = isl.PwQPolynomial.from_pw_aff(reader.parse(1)).intersect_domain(domain)
-        for factor in factors:
-            weight = weight.mul(isl.PwQPolynomial.from_pw_aff(reader.number(factor)))
-        total = weight.sum()
-    else:
-        total = domain.card()
-    total = total.coalesce()
+    total = _weighted_count(domain.coalesce(), [*map(reader.number, factors)]).coalesce()
     found = [_piece(where, value.get_terms()) for where, value in total.get_pieces()]
     return [*found, _piece(total.domain().complement(), [])] if with_zero else found
 

@@ -1,0 +1,1 @@
+"""What a skeleton costs: counts, cache misses and computation time."""

@@ -1,0 +1,119 @@
+"""The counts of a skeleton, for the program and for each routine and loop.
+
+Ranks that no count can tell apart form a class, and are counted as one. Expected values stay
+fractional until here, where they are rounded rank by rank.
+"""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from estimator.cost.census import Census, Figures, Measure
+from estimator.cost.replication import replicated
+from estimator.cost.shapes import FIGURES, Shapes
+from estimator.diagnostics import Diagnostic
+from estimator.polyhedra.amounts import SAFE, Amount, peak, spread, times, wide
+from estimator.polyhedra.points import rank_classes
+from estimator.skeleton.nodes import Region, Skeleton
+from estimator.symbolic.values import Array
+
+_CONTAINED = frozenset({"flops", "messages", "bytes", "collectives"})
+_SAMPLED = "a condition or size in this loop has no closed form; estimated from a sample of trips"
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """Counts that include all that a region contains. Arrays are read-only, one entry a rank.
+
+    `entries` are the calls of a routine or the runs of a loop, and `iterations` a loop's own.
+    An array holds Python ints if its sum might not fit in int64.
+    """
+
+    entries: Array
+    iterations: Array
+    flops: Array
+    messages: Array
+    bytes: Array
+    collectives: dict[str, int]
+    replicated_flops: int
+    assumed: frozenset[str]
+    formulas: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Counts:
+    """Formulas hold where all of `domain` does. `assumptions` are those that counting made."""
+
+    program: Tally
+    regions: dict[Region, Tally]
+    domain: tuple[str, ...] = ()
+    assumptions: tuple[Diagnostic, ...] = ()
+
+
+def count(skeleton: Skeleton) -> Counts:
+    shapes = Shapes(replicated(skeleton.body) if skeleton.ranks > 1 else ())
+    program = shapes.of(skeleton.body)
+    ranks, labels = rank_classes(shapes.values(), np.arange(skeleton.ranks))
+    census = Census(program, shapes.bits, Measure(ranks))
+    classes = _Classes(labels)
+    tallies = {
+        region: classes.tally(census.figures[region], _assumed(region, census.doubts[region]))
+        for region in (None, *skeleton.regions, *shapes.bits)
+    }
+    assumptions = tuple(
+        Diagnostic("sampled-count", _SAMPLED, span, "a smaller size, by --set, is counted exactly")
+        for span in dict.fromkeys(census.sampled.values())
+    )
+    regions = {region: tally for region, tally in tallies.items() if region}
+    return Counts(tallies[None], regions, (), assumptions)
+
+
+def _assumed(region: Region | None, doubts: set[str]) -> frozenset[str]:
+    names = _CONTAINED & doubts
+    if region and region.kind == "routine":
+        return names | ({"calls"} & doubts)
+    return names | {"iterations"} if region and {"trips", "iterations"} & doubts else names
+
+
+class _Classes:
+    """Turns amounts for classes into counts for ranks. Equal arrays are made once."""
+
+    def __init__(self, labels: Array) -> None:
+        self._labels = labels
+        self.populations = np.bincount(labels)
+        self._arrays: dict[Hashable, Array] = {}
+
+    def tally(self, figures: Figures, assumed: frozenset[str]) -> Tally:
+        names = ("entries", "trips", "flops", "messages", "bytes")
+        entries, trips, flops, messages, size = (self._by_rank(figures.get(n, 0)) for n in names)
+        kinds = sorted(figures.keys() - FIGURES - {"entries"})
+        collectives = {kind: n for kind in kinds if (n := round(self._total(figures[kind])))}
+        original = wide(spread(figures.get("original", 0), len(self.populations))).sum()
+        repeats = max(round(self._total(figures.get("repeated", 0)) - original), 0)
+        return Tally(entries, trips, flops, messages, size, collectives, repeats, assumed)
+
+    def _total(self, amount: Amount) -> Amount:
+        if type(amount) is not np.ndarray:
+            return amount * len(self._labels)
+        return sum(times(amount, self.populations).tolist())
+
+    def _by_rank(self, amount: Amount) -> Array:
+        entries = _rounded(
+            np.atleast_1d(amount) if type(amount) is np.ndarray else spread(amount, 1)
+        )
+        fits = peak(entries) * len(self._labels) < SAFE
+        entries = entries.astype(np.int64 if fits else object)
+        if (entries == entries[0]).all():
+            return np.broadcast_to(entries[:1].copy(), self._labels.shape)
+        key = entries.tobytes() if fits else tuple(entries)
+        if key not in self._arrays:
+            self._arrays[key] = entries[self._labels]
+            self._arrays[key].flags.writeable = False
+        return self._arrays[key]
+
+
+def _rounded(entries: Array) -> Array:
+    if entries.dtype.kind == "i":
+        return entries
+    return np.array([round(entry) for entry in entries.tolist()], dtype=object)
