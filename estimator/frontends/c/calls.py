@@ -54,7 +54,7 @@ _ARITY = {"fma": 3, **dict.fromkeys(("pow", "atan2", "hypot", "min", "max", "mod
 _EXITS = ("exit", "_exit", "_Exit", "quick_exit")
 _HINTS = ("expect", "assume_aligned")  # builtins that give their first argument
 _MPI = re.compile(r"P?(MPI_[A-Z][a-z0-9_]*)")
-_FORMATTED = re.compile(r"(f|s|sn|as)?(printf|scanf)")
+_PROVIDED = re.compile(r"(f|s|sn|as)?(printf|scanf)|__builtin_\w+")
 
 
 def value(scope: Scope, node: Node) -> ir.Expr:
@@ -145,8 +145,7 @@ def _call(scope: Scope, name: str, call: Node) -> ir.Expr:
         target = expressions.value(scope, callee)
     arguments = [expressions.value(scope, part) for part in given]
     body: list[ir.Stmt] = []
-    provided = function and (mpi or _FORMATTED.fullmatch(name) or _declared_in_stub(function))
-    if signature.variadic and not provided:
+    if signature.variadic and not (mpi or (function and _is_provided(function))):
         fixed = len(signature.parameters or ())
         arguments[:fixed] = [scope.hold(argument, body) for argument in arguments[:fixed]]
         types = [part.type for part in given[fixed:]]
@@ -159,8 +158,10 @@ def _call(scope: Scope, name: str, call: Node) -> ir.Expr:
     return after(body, result)
 
 
-def _declared_in_stub(function: Node) -> bool:
-    return is_stub(clang.position(function.cursor).file)
+def _is_provided(function: Node) -> bool:
+    """Whether a variadic function is the library's, even if the program declares it."""
+    named = _PROVIDED.fullmatch(function.text)
+    return bool(named) or is_stub(clang.position(function.cursor).file)
 
 
 def _packed(

@@ -1,4 +1,4 @@
-"""The stub headers that stand in for a system's, and the part of <mpi.h> made from the IR's tables."""
+"""The stub headers that stand in for a system's, and the part of <mpi.h> made from tables."""
 
 import os
 from functools import cache

@@ -1,6 +1,8 @@
 """Lower one file: its functions to routines, and its statics' initialisers to the unit's setup."""
 
+import re
 import sys
+from dataclasses import replace
 
 from estimator.diagnostics import Span
 from estimator.frontends.c import bindings as clang
@@ -34,13 +36,20 @@ def _unit(source: Source, parsed: Parsed) -> ir.Unit:
     file = str(source.path)
     scope = Scope(file, Tree(file), Pragmas(parsed, file), source.symbols, Span(file))
     routines = []
+    statics: list[Node] = []
     for cursor in parsed.declarations:
         kind = KINDS.get(cursor._kind_id)
         if kind == "function" and clang.is_definition(cursor):
-            routines.append(_routine(scope, scope.tree.function(cursor)))
+            unread = parsed.unread.get(clang.spelling(cursor))
+            function = scope.tree.function(cursor, with_body=unread is None)
+            routine = _routine(scope, function)
+            if unread is not None:
+                routine = replace(routine, body=_left_out(scope, function, unread, statics))
+            routines.append(routine)
         elif kind == "variable":
             node = scope.tree.read(cursor)
             statements.lower(scope, node)
+            statics.append(node)
             if node.type.kind == "array" and node.type.size and not node.children:
                 # Another file may know it only as `extern double a[]`.
                 address = ir.Address(scope.variable(node))
@@ -75,6 +84,22 @@ def _routine(scope: Scope, function: Node) -> ir.Routine:
     body += statements.lower(scope, block)
     key, name = scope.key(function), function.text
     return ir.Routine(key, name, tuple(parameters), structure(tuple(body)), span, key == "main")
+
+
+def _left_out(scope: Scope, function: Node, text: bytes, statics: list[Node]) -> ir.Body:
+    """The body of a routine that was not read: it may write its arguments and what it names."""
+    names = set(re.findall(r"\w+", text.decode(errors="replace")))
+    clobbers: list[ir.Expr] = [scope.result] if scope.result else []
+    for node in [*function.children[:-1], *(each for each in statics if each.text in names)]:
+        address = ir.Address(scope.variable(node))
+        clobbers += [ir.Load(address, ir.POINTER)] * (node.type.kind == "pointer") + [address]
+    result = function.type.target.scalar
+    unset = ir.Address(scope.temporary(result.size))
+    what = f"`{function.text}`, which needs a header that is missing"
+    return (
+        ir.Unsupported(what, scope.span, (*clobbers, unset)),
+        ir.Return(None if result == ir.VOID else ir.Load(unset, result), scope.span),
+    )
 
 
 def _passed(function: CType, at: int, declared: CType) -> ir.Type:

@@ -1,7 +1,8 @@
 """Run clang on a file, and refuse the file if clang did not understand all of it.
 
 clang drops whatever holds an error, such as a whole loop for one undeclared name, so any error is
-fatal here. The one exception is a missing <header> that the file turns out not to need.
+fatal here. The one exception is a missing <header>: the file is read if it does not need it, or if
+only the bodies of some routines do. Those routines are left out whole, as the library itself is.
 """
 
 import os
@@ -16,7 +17,7 @@ from estimator.diagnostics import Diagnostic, InputError, Span
 from estimator.frontends.c import bindings as clang
 from estimator.frontends.c import headers
 from estimator.frontends.c.overrides import Overrides
-from estimator.frontends.c.tree import span_at
+from estimator.frontends.c.tree import KINDS, body_of, span_at
 from estimator.frontends.source import Source
 
 _FLAGS = (
@@ -31,6 +32,9 @@ _MAX_ERRORS, _MAX_PASSES = 5, 20
 _MACRO_USE, _INCLUSION = 502, 503  # libclang's CXCursorKind
 _NOT_FOUND = re.compile(r"'(.+?)' file not found")
 _UNDECLARED = re.compile(r"use of undeclared identifier '(\w+)'")
+_MPI_CALL = re.compile(rb"\bMPI_\w+\s*\(")
+
+_Error = tuple[str, clang.Position]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +46,7 @@ class Parsed:
     dependencies: frozenset[str]
     overridden: frozenset[str]
     warnings: tuple[Diagnostic, ...]
+    unread: dict[str, bytes]  # the bodies of the routines that need a missing header
 
 
 def parse(source: Source, *flags: str) -> Parsed:
@@ -63,6 +68,7 @@ def parse(source: Source, *flags: str) -> Parsed:
         texts |= edited
     wanted = {clang.spelling(cursor) for cursor in own if cursor._kind_id == _INCLUSION}
     folders = {*map(os.path.dirname, texts), *map(str, source.include_dirs)}
+    unread, errors = _set_aside(own, errors, texts)
     return Parsed(
         unit,
         own,
@@ -71,6 +77,7 @@ def parse(source: Source, *flags: str) -> Parsed:
         frozenset({main, *included, *(os.path.join(f, name) for f in folders for name in wanted)}),
         frozenset(overrides.reached),
         _judge(errors, texts, main),
+        unread,
     )
 
 
@@ -97,9 +104,28 @@ def _run_clang(source: Source, flags: list[str], texts: dict[str, bytes]) -> Any
         raise InputError(Diagnostic("syntax-error", "clang cannot read this as C", span)) from error
 
 
-def _judge(
-    errors: list[tuple[str, clang.Position]], texts: dict[str, bytes], main: str
-) -> tuple[Diagnostic, ...]:
+def _set_aside(
+    declarations: list[Cursor], errors: list[_Error], texts: dict[str, bytes]
+) -> tuple[dict[str, bytes], list[_Error]]:
+    """The routines whose errors a missing header may explain, and the errors that remain.
+
+    Neither the main program nor a routine that communicates can be done without.
+    """
+    unread = {}
+    missing = [error for error in errors if _NOT_FOUND.match(error[0])]
+    for cursor in declarations if missing else ():
+        if KINDS.get(cursor._kind_id) != "function" or not clang.is_definition(cursor):
+            continue
+        name, (start, end) = clang.spelling(cursor), clang.extent(body_of(cursor))
+        body = texts[start.file][start.offset : end.offset]
+        inside = [error for error in errors if start <= error[1] <= end and error not in missing]
+        if inside and name != "main" and not _MPI_CALL.search(body):
+            unread[name] = body
+            errors = [error for error in errors if error not in inside]
+    return unread, errors
+
+
+def _judge(errors: list[_Error], texts: dict[str, bytes], main: str) -> tuple[Diagnostic, ...]:
     """Raise the errors, or give warnings if they are only of headers that were not needed."""
     missing, others, needed = [], [], False
     for text, at in errors:

@@ -11,14 +11,13 @@ from estimator.frontends import directives
 from estimator.frontends.c import bindings as clang
 from estimator.frontends.c.parsing import Parsed
 from estimator.frontends.c.tree import span_at
+from estimator.frontends.directives import Directive
 
 _COMMENT = rb"/\*.*?\*/|//(?:\\\r?\n|[^\n])*"
 _PRAGMA = rb"#[ \t]*pragma[ \t]+((?:omp|p3t)\b(?:" + _COMMENT + rb"|\\\r?\n|[^\n])*)"
 _QUOTED = rb""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
 _SCAN = re.compile(b"|".join((_PRAGMA, _COMMENT, _QUOTED)), re.DOTALL)
 _BLANK = re.compile(_COMMENT + rb"|\\\r?\n", re.DOTALL)
-
-Directive = tuple[str, Span]
 
 
 class Pragmas:
@@ -39,12 +38,18 @@ class Pragmas:
                     where = span_at(clang.Position(file, line, column, at), main)
                     found.append((" ".join(words), where))
         self._waiting: dict[str, list[Directive]] = {}  # in each file, last first
-        for directive in reversed(sorted(found, key=lambda each: each[1])):
+        for directive in sorted(found, key=lambda each: each[1], reverse=True):
             self._waiting.setdefault(directive[1].file, []).append(directive)
         self._unused: list[Directive] = []
+        self._used: list[Directive] = []
 
     def take(self, span: Span) -> list[Directive]:
         """Those before a loop or a branch, or from the macro that made it."""
+        taken = self._up_to(span)
+        self._used += taken
+        return taken
+
+    def _up_to(self, span: Span) -> list[Directive]:
         waiting, taken = self._waiting.get(span.file), []
         while waiting and waiting[-1][1] <= span:
             taken.append(waiting.pop())
@@ -53,8 +58,8 @@ class Pragmas:
     def pass_over(self, span: Span) -> None:
         """Note that those before any other statement govern nothing."""
         if self._waiting:
-            self._unused += self.take(span._replace(column=span.column - 1))
+            self._unused += self._up_to(span._replace(column=span.column - 1))
 
     def warnings(self) -> list[Diagnostic]:
         left = [each for waiting in self._waiting.values() for each in reversed(waiting)]
-        return directives.misplaced(self._unused + left)
+        return directives.misplaced(self._unused + left) + directives.unmodelled(self._used)

@@ -31,58 +31,15 @@ KINDS = {
     **{207: "while", 208: "do", 209: "for", 210: "goto", 211: "computed goto", 212: "continue"},
     **{213: "break", 214: "return", 215: "asm", 230: "block", 231: "block", 501: "macro"},
 }
-_BINARY = [
-    "?",
-    "?",
-    "?",
-    "mul",
-    "div",
-    "mod",
-    "add",
-    "sub",
-    "shl",
-    "shr",
-    "?",
-    "lt",
-    "gt",
-    "le",
-    "ge",
-    "eq",
-    "ne",
-    "bitand",
-    "bitxor",
-    "bitor",
-    "and",
-    "or",
-    "assign",
-    "mul",
-    "div",
-    "mod",
-    "add",
-    "sub",
-    "shl",
-    "shr",
-    "bitand",
-    "bitxor",
-    "bitor",
-    "comma",
-]
-_UNARY = [
-    "?",
-    "x++",
-    "x--",
-    "++x",
-    "--x",
-    "address",
-    "deref",
-    "plus",
-    "neg",
-    "bitnot",
-    "not",
-    "real",
-    "imag",
-    "extension",
-]
+_BINARY = (
+    *("", "", "", "mul", "div", "mod", "add", "sub", "shl", "shr", "", "lt", "gt", "le", "ge"),
+    *("eq", "ne", "bitand", "bitxor", "bitor", "and", "or", "assign", "mul", "div", "mod", "add"),
+    *("sub", "shl", "shr", "bitand", "bitxor", "bitor", "comma"),
+)
+_UNARY = (
+    *("", "x++", "x--", "++x", "--x", "address", "deref", "plus", "neg", "bitnot", "not"),
+    *("real", "imag", "extension"),
+)
 _NAMED = frozenset({"member", "field", "target", "label", "string"})
 _EXPRESSIONS = range(100, 200)
 _FOR_HEADS = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\bfor \(|[(){};]""")
@@ -133,13 +90,13 @@ class Tree:
     def span(self, cursor: Cursor) -> Span:
         return span_at(clang.position(cursor), self._main)
 
-    def function(self, cursor: Cursor) -> Node:
+    def function(self, cursor: Cursor, *, with_body: bool) -> Node:
         """A definition, whose children are its parameters and then its body."""
         self._loops = []
         node = self.declaration(cursor)
         parts = [clang.argument(cursor, at) for at in range(clang.argument_count(cursor))]
-        body = [child for child in clang.children(cursor) if child._kind_id == 202]
-        node.children = [self.read(part) for part in (*parts, *body)]
+        node.children = [self.read(part) for part in parts]
+        node.children.append(self.read(body_of(cursor)) if with_body else Node("block", cursor))
         if any(len(loop.children) < 4 for loop in self._loops):
             self._complete_loops(cursor)
         return node
@@ -272,6 +229,10 @@ class Tree:
             loop.children = [
                 next(given) if there else Node("block", loop.cursor) for there in (*present, True)
             ]
+
+
+def body_of(function: Cursor) -> Cursor:
+    return next(child for child in clang.children(function) if KINDS.get(child._kind_id) == "block")
 
 
 def span_at(position: clang.Position, main: str) -> Span:
