@@ -11,6 +11,7 @@ core:
   float_pipes: 2
   load_pipes: 2
   store_pipes: 1
+  outstanding_misses: 8
   add_latency: 9 cycles
   divide: 43 cycles
   sqrt: 43 cycles

@@ -11,6 +11,7 @@ core:
   float_pipes: 1
   load_pipes: 1
   store_pipes: 1
+  outstanding_misses: 4
   add_latency: 6 cycles
   divide: 32 cycles
   sqrt: 70 cycles

@@ -11,6 +11,7 @@ core:
   float_pipes: 2
   load_pipes: 2
   store_pipes: 1
+  outstanding_misses: 12
   add_latency: 3 cycles
   divide: 4.5 cycles
   sqrt: 8.5 cycles

@@ -54,6 +54,7 @@ class Core(Section):
     float_pipes: Count = Field(description="Additions, multiplications or FMAs in a cycle")
     load_pipes: Count
     store_pipes: Count
+    outstanding_misses: Count = Field(description="Scattered cache misses that overlap")
     add_latency: Time = Field(description="From one addition to the next that needs its result")
     divide: Time = Field(description="For each double-precision division in a long run of them")
     sqrt: Time

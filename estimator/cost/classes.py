@@ -1,0 +1,67 @@
+"""Sorts ranks into classes that run every step equally often, and picks a few to model in full."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from estimator.cost.steps import Step
+from estimator.skeleton.nodes import Compute
+from estimator.symbolic.values import Array
+
+MAX_CLASSES = 1024  # beyond this, weights are rounded until ranks agree
+MAX_MODELLED = 4
+MODEL_BUDGET = 12_000  # steps and accesses, over all modelled ranks; one is always modelled
+ALIKE = 0.05  # of the busiest rank's work
+
+
+class Classes:
+    """`ranks` has one rank of each class, `labels` each rank's class, and `sizes` their sizes."""
+
+    def __init__(self, steps: Sequence[Step]) -> None:
+        weights = {id(step.weight): step.weight for step in steps}
+        arrays = [weight for weight in weights.values() if not isinstance(weight, float)]
+        for resolution in (1e-9, 0.01, 0.1):
+            marks = np.zeros(len(steps[-1].context.live), dtype=np.int64)
+            for weight in arrays:
+                rounded = np.rint(np.log(weight + 1e-30) / resolution).astype(np.int64)
+                marks = marks * 1_000_003 + rounded
+            _, self.ranks, self.labels = np.unique(marks, return_index=True, return_inverse=True)
+            if len(self.ranks) <= MAX_CLASSES:
+                break
+        self.sizes = np.bincount(self.labels)
+
+    def weight(self, step: Step) -> float | Array:
+        return step.weight if isinstance(step.weight, float) else step.weight[self.ranks]
+
+    def runs(self, steps: Sequence[Step]) -> dict[Step, Array]:
+        """How often each class runs each step."""
+        runs = {steps[-1]: np.ones(len(self.ranks))}
+        for step in reversed(steps):
+            if step.children:
+                inside = runs[step] * self.weight(step)
+                for child in step.children:
+                    runs[child] = runs[child] + inside if child in runs else inside
+        return runs
+
+
+def modelled(blocks: Sequence[Step], runs: dict[Step, Array]) -> tuple[list[int], Array]:
+    """The classes to model, and for every class which of those is most like it.
+
+    The busiest comes first; each next one is the class whose work is least like any so far.
+    """
+    work = np.array(
+        [
+            runs[block] * (block.size + block.node.operations.flops)
+            for block in blocks
+            if type(block.node) is Compute
+        ]
+    )
+    limit = min(MAX_MODELLED, MODEL_BUDGET // sum(block.size for block in blocks))
+    totals = work.sum(axis=0)
+    chosen, distances = [int(totals.argmax())], []
+    while True:
+        distances.append(np.abs(work - work[:, chosen[-1], None]).sum(axis=0))
+        nearest = np.min(distances, axis=0) * (totals > 0)
+        if len(chosen) >= limit or nearest.max() <= ALIKE * totals.max():
+            return chosen, np.argmin(distances, axis=0)
+        chosen.append(int(nearest.argmax()))

@@ -1,0 +1,136 @@
+"""The chance that a line is evicted before it is used again, in a set-associative LRU cache.
+
+It is if its set receives more lines in between than it has ways. A piece's own load on its sets is
+worked out from its strides, which finds power-of-two conflicts. Other pieces fall on the sets at
+random, and their load is taken as normal. Shared caches hash addresses, so only capacity counts.
+"""
+
+from collections import Counter
+from functools import lru_cache
+from math import erfc, gcd, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from estimator.cost.footprints import Dims, Piece
+from estimator.machine.schema import Cache
+
+MAX_STARTS = 2**15  # runs that are placed on sets one by one
+
+
+class Level(NamedTuple):
+    """The part of a cache that one rank or thread has."""
+
+    sets: float
+    ways: int
+    line: int
+    indexed: bool  # a line's set follows from its address
+
+    @property
+    def capacity(self) -> float:
+        return self.sets * self.ways
+
+
+def share_of(cache: Cache, busy: float, threads: int) -> Level:
+    """What so many threads have between them, when `busy` threads run on each core, on average."""
+    sharers = max(1.0, busy * cache.shared_by)
+    sets = cache.sets * min(threads / sharers, max(1.0, threads))
+    return Level(sets, cache.ways, cache.line, cache.shared_by == 1 and sets == cache.sets)
+
+
+class Load(NamedTuple):
+    """A piece's lines in a set: moments over all sets, and (lines, share) as its lines see it."""
+
+    mean: float
+    variance: float
+    own: tuple[tuple[int, float], ...]
+
+
+def load_of(piece: Piece, level: Level) -> Load:
+    strided = piece.dims and level.indexed and piece.lines > max(level.ways, 0.8 * piece.box)
+    if strided and piece.lines <= 2 * level.capacity:
+        return _strided(piece.low % level.line, piece.run, piece.dims, level)
+    return even_load(piece.lines, level)
+
+
+def even_load(lines: float, level: Level) -> Load:
+    mean = lines / level.sets
+    whole = int(mean)
+    extra = mean - whole
+    if whole == 0:
+        return Load(mean, extra * (1 - extra), ((1, 1.0),))
+    fuller = (whole + 1) * extra / mean
+    return Load(mean, extra * (1 - extra), ((whole, 1 - fuller), (whole + 1, fuller)))
+
+
+@lru_cache(maxsize=4096)
+def _strided(low: int, run: int, dims: Dims, level: Level) -> Load:
+    sets, line = int(level.sets), level.line
+    way = sets * line
+    starts, repeats = np.array([low]), 1.0
+    for stride, count in dims:
+        period = way // gcd(stride, way)
+        taken = count if count * len(starts) <= MAX_STARTS else min(count, period)
+        starts = np.add.outer(starts, np.arange(taken) * (stride % way)).ravel() % way
+        repeats *= count / taken
+    first = starts // line
+    turns, rest = np.divmod((starts + run - 1) // line - first + 1, sets)
+    edges = np.bincount(first, minlength=2 * sets) - np.bincount(first + rest, minlength=2 * sets)
+    loads = np.cumsum(edges).reshape(2, sets).sum(axis=0) + turns.sum()
+    loads = np.rint(loads * repeats).astype(np.int64)
+    lines = np.bincount(np.minimum(loads, level.ways + 1), weights=loads)
+    own = tuple((int(load), float(lines[load] / lines.sum())) for load in np.flatnonzero(lines))
+    # However many lines a set gets, they can evict no more than its ways.
+    felt = np.minimum(loads, level.ways + 1)
+    return Load(float(felt.mean()), float(felt.var()), own)
+
+
+def evicted(load: Load, mean: float, variance: float, ways: int, stacked: int = 1) -> float:
+    """The share of a piece that is lost, given the load of the rest.
+
+    `stacked` pieces, this one among them, fall on the very same sets.
+    """
+    spread = sqrt(2 * max(variance, 0.005))
+    chance = 0.0
+    for lines, share in load.own:
+        room = ways - lines * stacked
+        chance += share if room < 0 else share * 0.5 * erfc((room + 0.5 - mean) / spread)
+    return chance if chance > 1e-6 else 0.0
+
+
+def evicted_within(piece: Piece, distance: float, level: Level) -> float:
+    """The share of a piece that is lost when so many lines, its own included, pass through."""
+    if distance <= level.ways:
+        return 0.0
+    if distance > 1.5 * level.capacity:
+        return 1.0
+    if not (piece.dims and level.indexed):
+        return evicted(even_load(distance, level), 0, 0, level.ways)
+    others = max(0.0, distance - piece.lines) / level.sets
+    return evicted(load_of(piece, level), others, min(others, 0.25), level.ways)
+
+
+def evicted_together(pieces: list[Piece], lanes: list[object], level: Level) -> list[float]:
+    """The share of each piece that is lost when all are touched between its uses.
+
+    Pieces with equal `lanes` keep a known distance, so they may stay on the same sets.
+    """
+    lines = sum([piece.lines for piece in pieces])
+    if lines <= level.ways:
+        return [0.0] * len(pieces)
+    if not level.indexed or lines > 1.5 * level.capacity:
+        return [evicted(even_load(lines, level), 0, 0, level.ways)] * len(pieces)
+    loads = [load_of(piece, level) for piece in pieces]
+    mean = sum([load.mean for load in loads])
+    variance = sum([load.variance for load in loads])
+    spots = [
+        (lane, piece.low // level.line % level.sets, piece.run, piece.dims)
+        for lane, piece in zip(lanes, pieces, strict=True)
+    ]
+    stacks = Counter(spots)
+    chances: dict[tuple[Load, int], float] = {}
+    keys = [(load, stacks[spot]) for load, spot in zip(loads, spots, strict=True)]
+    for load, stacked in set(keys):
+        others = mean - stacked * load.mean, variance - stacked * load.variance
+        chances[load, stacked] = evicted(load, *others, level.ways, stacked)
+    return [chances[key] for key in keys]
