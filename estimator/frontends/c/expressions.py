@@ -36,6 +36,13 @@ _STEPS = {"x++": "add", "++x": "add", "x--": "sub", "--x": "sub"}
 
 
 def value(scope: Scope, node: Node) -> ir.Expr:
+    try:
+        return _value(scope, node)
+    except Inexpressible as error:
+        return scope.unknown(str(error), node.type, scope.touched(node))
+
+
+def _value(scope: Scope, node: Node) -> ir.Expr:
     type, parts = node.type.scalar, node.children
     match node.kind:
         case "cast" if node.type.kind != "void":

@@ -89,17 +89,11 @@ def _routine(scope: Scope, function: Node) -> ir.Routine:
 def _left_out(scope: Scope, function: Node, text: bytes, statics: list[Node]) -> ir.Body:
     """The body of a routine that was not read: it may write its arguments and what it names."""
     names = set(re.findall(r"\w+", text.decode(errors="replace")))
-    clobbers: list[ir.Expr] = [scope.result] if scope.result else []
-    for node in [*function.children[:-1], *(each for each in statics if each.text in names)]:
-        address = ir.Address(scope.variable(node))
-        clobbers += [ir.Load(address, ir.POINTER)] * (node.type.kind == "pointer") + [address]
-    result = function.type.target.scalar
-    unset = ir.Address(scope.temporary(result.size))
+    named = [*function.children[:-1], *(each for each in statics if each.text in names)]
+    clobbers = [scope.result] if scope.result else []
+    clobbers += [address for node in named for address in scope.touched(node)]
     what = f"`{function.text}`, which needs a header that is missing"
-    return (
-        ir.Unsupported(what, scope.span, (*clobbers, unset)),
-        ir.Return(None if result == ir.VOID else ir.Load(unset, result), scope.span),
-    )
+    return (ir.Return(scope.unknown(what, function.type.target, tuple(clobbers)), scope.span),)
 
 
 def _passed(function: CType, at: int, declared: CType) -> ir.Type:

@@ -31,6 +31,7 @@ _ERROR = 3
 _MAX_ERRORS, _MAX_PASSES = 5, 20
 _MACRO_USE, _INCLUSION = 502, 503  # libclang's CXCursorKind
 _NOT_FOUND = re.compile(r"'(.+?)' file not found")
+_FOUND_BESIDE = "with <angled> include"  # clang has included it all the same
 _UNDECLARED = re.compile(r"use of undeclared identifier '(\w+)'")
 _MPI_CALL = re.compile(rb"\bMPI_\w+\s*\(")
 
@@ -61,6 +62,7 @@ def parse(source: Source, *flags: str) -> Parsed:
         own = [c for c in cursors if c._kind_id != _MACRO_USE and clang.position(c).file in texts]
         reports = [(d, clang.resolve(d.location)) for d in unit.diagnostics]
         errors = [(d.spelling, at) for d, at in reports if d.severity >= _ERROR]
+        errors = [error for error in errors if _FOUND_BESIDE not in error[0]]
         undeclared = {found[1] for text, _ in errors if (found := _UNDECLARED.match(text))}
         edited = overrides.edit(own, texts) | headers.replace_mpi(texts)
         if not overrides.define(undeclared) and edited.items() <= texts.items():

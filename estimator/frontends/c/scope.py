@@ -7,7 +7,7 @@ from estimator.frontends.c import bindings as clang
 from estimator.frontends.c.datatypes import CType
 from estimator.frontends.c.pragmas import Pragmas
 from estimator.frontends.c.tree import Node, Tree
-from estimator.frontends.c.values import Inexpressible, long, repeatable
+from estimator.frontends.c.values import Inexpressible, Place, after, load, long, repeatable
 from estimator.ir import nodes as ir
 
 _NO_LINKAGE, _INTERNAL = 1, 2  # libclang's CXLinkageKind
@@ -103,3 +103,19 @@ class Scope:
         if type not in self.sizes:
             raise Inexpressible("an array whose length is not in sight")
         return self.sizes[type]
+
+    def touched(self, node: Node) -> tuple[ir.Expr, ...]:
+        """What source that is left out may have written: what it names, or points to."""
+        found: list[ir.Expr] = []
+        named = node.of or node
+        if named.kind in ("variable", "parameter"):
+            address = ir.Address(self.variable(named))
+            found += [ir.Load(address, ir.POINTER)] * (named.type.kind == "pointer") + [address]
+        for child in node.children:
+            found += self.touched(child)
+        return tuple(dict.fromkeys(found))
+
+    def unknown(self, what: str, type: CType, clobbers: tuple[ir.Expr, ...]) -> ir.Expr:
+        """The value of source that is left out."""
+        result = Place(ir.Address(self.temporary(type.size or 1)), type)
+        return after([ir.Unsupported(what, self.span, (*clobbers, result.address))], load(result))

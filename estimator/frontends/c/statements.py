@@ -28,7 +28,7 @@ def lower(scope: Scope, node: Node) -> list[ir.Stmt]:
     try:
         return _statement(scope, node)
     except Inexpressible as error:
-        return [ir.Unsupported(str(error), scope.span, _touched(scope, node))]
+        return [ir.Unsupported(str(error), scope.span, scope.touched(node))]
     finally:
         scope.span = outer
 
@@ -192,17 +192,3 @@ def _escapes(node: Node, labels: set[str], caught: frozenset[str]) -> bool:
         case "switch":
             caught |= {"break"}
     return any(_escapes(child, labels, caught) for child in node.children)
-
-
-def _touched(scope: Scope, node: Node) -> tuple[ir.Expr, ...]:
-    """What a statement that was left out may have written: what it names, or points to."""
-    found: list[ir.Expr] = []
-    named = node.of or node
-    if named.kind in ("variable", "parameter"):
-        address = ir.Address(scope.variable(named))
-        found.append(address)
-        if named.type.kind == "pointer" and node.of:
-            found.insert(0, ir.Load(address, ir.POINTER))
-    for child in node.children:
-        found += _touched(scope, child)
-    return tuple(dict.fromkeys(found))

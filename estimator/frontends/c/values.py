@@ -74,6 +74,8 @@ def element(base: ir.Expr, index: ir.Expr, stride: ir.Expr, name: str = "") -> i
 
 
 def member_of(record: ir.Expr, member: Member) -> Place:
+    if member.bits and sum(member.bits) > 8 * member.type.scalar.size:
+        raise Inexpressible("a packed bit-field that crosses its unit")
     return Place(ir.Field(record, member.offset, member.name), member.type, member.bits)
 
 

@@ -24,7 +24,7 @@ _REAL = re.compile(
 
 
 def parse_integer(text: bytes, start: int, stop: int, base: int) -> tuple[int, int] | None:
-    """The integer at the start of `text[start:stop]`, and where it ends. Base 0 is as in C source."""
+    """The integer that begins `text[start:stop]`, and where it ends. Base 0 is as in C source."""
     head = _SIGN.match(text, start, stop)
     if head is None or not (base == 0 or 2 <= base <= len(_DIGITS)):
         return None
@@ -65,7 +65,7 @@ def _from_text(type: Type) -> Model:
     """`atoi` and kin, and `strtol` and kin, which also take an end pointer and maybe a base."""
 
     def model(call: LibraryCall) -> Value:
-        start, end, base = (*call.args, *(0, 10)[len(call.args) - 1 :])
+        start, end, base = [*call.args, *[0, 10][len(call.args) - 1 :]]
         try:
             text = call.string(start)
         except NotKnown as lack:

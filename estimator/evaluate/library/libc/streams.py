@@ -157,6 +157,27 @@ def _get_line(call: LibraryCall) -> Value:
     return target
 
 
+def _get_whole_line(call: LibraryCall) -> Value:
+    """POSIX's `getline`, which always gets a new buffer here."""
+    buffer, size, stream = call.args
+    try:
+        data, at = unread(call, stream)
+    except NotKnown as lack:
+        call.store(buffer, POINTER, lack.unknown)
+        call.store(size, LONG, lack.unknown)
+        raise
+    end = data.find(b"\n", at) + 1
+    line = data[at : end or None]
+    move(call, stream, Cursor(at + len(line), not end))
+    if not line:
+        return EOF
+    call.release(call.load(buffer, POINTER))
+    call.write(new := call.allocate(len(line) + 1), line + b"\0")
+    call.store(buffer, POINTER, new)
+    call.store(size, LONG, len(line) + 1)
+    return len(line)
+
+
 def _read(call: LibraryCall) -> Value:
     target, size, count, stream = call.args
     try:
@@ -236,6 +257,7 @@ MODELS: dict[str, Model] = {
     **dict.fromkeys(("fgetc", "getc", "getchar"), _get_character),
     "ungetc": _unget,
     "fgets": _get_line,
+    "getline": _get_whole_line,
     "fread": _read,
     **dict.fromkeys(("fseek", "fseeko", "rewind"), _seek),
     **dict.fromkeys(("ftell", "ftello"), lambda call: _cursor(call, call.args[0]).offset),

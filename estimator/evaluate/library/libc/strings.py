@@ -84,7 +84,7 @@ def _append(call: LibraryCall) -> Value:
 
 
 def forget_string(call: LibraryCall, target: Value, limit: Value | None, lack: NotKnown) -> None:
-    """Without a limit only the first byte goes: that hides the string, and spares its neighbours."""
+    """Without a limit only the first byte goes: that hides the string and spares what follows."""
     call.forget(target, 1 if limit is None else limit, lack.unknown)
 
 

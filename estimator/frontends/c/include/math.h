@@ -38,4 +38,3 @@ typedef double double_t;
 __p3t_maths(float, f)
 __p3t_maths(double, )
 __p3t_maths(long double, l)
-double j0(double), j1(double), jn(int, double), y0(double), y1(double), yn(int, double);
