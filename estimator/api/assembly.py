@@ -28,7 +28,7 @@ def assemble(
     notes: Iterable[Diagnostic],
     by_rank: bool,
 ) -> Estimate:
-    regions = sorted(skeleton.regions, key=lambda region: region.span)
+    regions = sorted(counts.regions, key=lambda region: region.span)
     parts = [_part(one, counts.regions[one], timing.regions[one], by_rank) for one in regions]
     seconds = {
         "compute": tuple(timing.compute_by_rank.tolist()),
@@ -39,7 +39,7 @@ def assemble(
         **_figures(counts.program, timing.program),
         by_rank=_by_rank(counts.program, **seconds) if by_rank else None,
     )
-    assumptions = dict.fromkeys((*skeleton.assumptions, *timing.assumptions))
+    assumptions = dict.fromkeys((*skeleton.assumptions, *counts.assumptions, *timing.assumptions))
     return Estimate(
         machine=machine,
         ranks=skeleton.ranks,

@@ -68,7 +68,8 @@ def hertz(frequency: str) -> float:
     try:
         return units.frequency(frequency)
     except ValueError as error:
-        refuse(f"cannot read the frequency: {error}", "write it as in 1.2GHz")
+        fault, _, advice = str(error).partition("; ")
+        refuse(f"bad frequency: {fault}", advice)
 
 
 def sources(paths: Iterable[str | os.PathLike[str]]) -> tuple[Path, ...]:

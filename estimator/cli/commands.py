@@ -61,7 +61,7 @@ def estimate(
     context: typer.Context,
     paths: Annotated[
         list[str] | None,
-        Argument(metavar="PATH... [-- PROGRAM ARGUMENTS]", help="Source files or folders."),
+        Argument(metavar="PATH", help="Source files or folders."),
     ] = None,
     machine: Annotated[
         str | None,
@@ -124,7 +124,8 @@ def estimate(
 ) -> None:
     """Predict a program's time, and the cost of each loop.
 
-    Settings not given here are taken from the nearest p3t.toml.
+    The program's own arguments go after `--`. Settings not given here are taken from the nearest
+    p3t.toml.
     """
     from dataclasses import replace
 

@@ -12,14 +12,9 @@ from rich.text import Text
 from estimator.diagnostics import Diagnostic, Span
 from estimator.reports.terminal import printable, unbroken
 
-Severity = Literal["error", "warning", "assumption", "note"]
+Severity = Literal["error", "warning", "note"]
 
-_STYLES = {
-    "error": "bold red",
-    "warning": "bold yellow",
-    "assumption": "bold yellow",
-    "note": "bold cyan",
-}
+_STYLES = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}
 
 
 def describe(diagnostic: Diagnostic, severity: Severity, width: int) -> Iterator[Text]:

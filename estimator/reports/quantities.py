@@ -1,0 +1,41 @@
+"""Numbers as people read them: three significant figures and a decimal prefix."""
+
+from decimal import Decimal
+
+_COUNTS = dict(zip(range(0, 21, 3), ("", "k", "M", "G", "T", "P", "E"), strict=True))
+_BYTES = {power: f" {prefix}B" for power, prefix in _COUNTS.items()}
+_SECONDS = {-9: " ns", -6: " us", -3: " ms", 0: " s"}
+_LONG_TIMES = ((2 * 86400, 86400, " days"), (7200, 3600, " h"), (1000, 60, " min"))
+
+
+def count(number: int) -> str:
+    return f"{number:,}" if number < 100_000 else _scaled(number, _COUNTS)
+
+
+def size(number: int) -> str:
+    return f"{number} B" if number < 1000 else _scaled(number, _BYTES)
+
+
+def seconds(time: float) -> str:
+    for start, length, unit in _LONG_TIMES:
+        if time >= start:
+            return _scaled(time / length, {0: unit})
+    return _scaled(time, _SECONDS) if time else "0 s"
+
+
+def share(part: float, whole: float) -> str:
+    percent = 100 * part / whole if whole else 0
+    return "<1%" if 0 < percent < 1 else f"{percent:.0f}%"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + "s" * (number != 1)
+
+
+def _scaled(number: float, units: dict[int, str]) -> str:
+    rounded = Decimal(f"{Decimal(number):.2e}")  # first, so that 999,999 is 1.00M and not 1000k
+    power = min(max(rounded.adjusted() // 3 * 3, min(units)), max(units))
+    scaled = rounded.scaleb(-power)
+    if not -3 <= scaled.adjusted() < 5:
+        return f"{rounded:.2e}{units[0]}"
+    return f"{scaled:f}{units[power]}"

@@ -1,0 +1,101 @@
+"""The text report's tables. A `~` marks a figure that rests on an assumption."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.table import Table
+from rich.text import Text
+
+from estimator.api import ByRank, Estimate, Figures, Loop, Routine
+from estimator.reports.quantities import count, seconds, share, size
+from estimator.reports.terminal import literal, unbroken
+
+Part = Loop | Routine
+Cell = str | Text
+
+
+def marked(text: str, figures: Figures, *names: str) -> Text:
+    """Marked if any of the named counts is assumed; with no names, if any count is."""
+    doubtful = figures.assumed.intersection(names) if names else figures.assumed
+    return Text.assemble((f"~{text}", "yellow") if doubtful else text)
+
+
+def place(part: Part) -> Text:
+    routine = part.routine if isinstance(part, Loop) else part.name
+    return Text.assemble(literal(f"{part.file}:{part.line}", "bold"), " ", literal(routine))
+
+
+def times(parts: Sequence[Part], estimate: Estimate) -> Iterator[Text]:
+    whole = estimate.time.total
+    rows: list[list[Cell]] = [
+        [
+            str(number),
+            marked(share(part.time.own, whole), part),
+            marked(share(part.time.total, whole), part),
+            marked(seconds(part.time.compute), part, "flops", "iterations", "calls"),
+            marked(seconds(part.time.transfer), part, "messages", "bytes", "collectives"),
+            part.bound,
+            place(part),
+        ]
+        for number, part in enumerate(parts, 1)
+    ]
+    headings = ["#", "own", "total", "compute", "transfer", "bound by", "where"]
+    return _columns(headings, rows, left=2)
+
+
+def counts(parts: Sequence[Part], estimate: Estimate) -> Iterator[Text]:
+    """Columns that are 0 or 1 for the whole program are left out."""
+    name = "iterations" if isinstance(parts[0], Loop) else "calls"
+    columns: dict[str, list[Cell]] = {
+        "#": [str(number + 1) for number in range(len(parts))],
+        name: [marked(count(getattr(part, name)), part, name) for part in parts],
+        "flops": [marked(count(part.flops), part, "flops") for part in parts],
+    }
+    if estimate.ranks > 1:
+        columns["imbal."] = [marked(_ratio(part.imbalance), part, "flops", name) for part in parts]
+    if estimate.totals.messages or "messages" in estimate.totals.assumed:
+        columns["messages"] = [marked(count(part.messages), part, "messages") for part in parts]
+        columns["bytes"] = [marked(size(part.bytes), part, "bytes") for part in parts]
+    for level in estimate.totals.cache_misses:
+        columns[f"{level} miss"] = [count(part.cache_misses.get(level, 0)) for part in parts]
+    return _columns(list(columns), list(zip(*columns.values(), strict=True)))
+
+
+def ranks(by_rank: ByRank, totals: Figures) -> Iterator[Text]:
+    columns: dict[str, list[Cell]] = {
+        "rank": list(map(str, range(len(by_rank.flops)))),
+        "flops": [marked(count(each), totals, "flops") for each in by_rank.flops],
+        "messages": [marked(count(each), totals, "messages") for each in by_rank.messages],
+        "bytes": [marked(size(each), totals, "bytes") for each in by_rank.bytes],
+        "compute": list(map(seconds, by_rank.compute or ())),
+        "transfer": list(map(seconds, by_rank.transfer or ())),
+        "wait": list(map(seconds, by_rank.wait or ())),
+    }
+    return _columns(list(columns), list(zip(*columns.values(), strict=True)))
+
+
+def labelled(rows: Sequence[tuple[str, Text]]) -> Table:
+    """Labels on the left, and beside them text that wraps."""
+    table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
+    table.add_column(no_wrap=True)
+    table.add_column(overflow="fold")
+    for label, text in rows:
+        table.add_row(label, text)
+    return table
+
+
+def _ratio(imbalance: float) -> str:
+    return f"{imbalance:.2f}" if imbalance < 100 else f"{imbalance:.0f}"
+
+
+def _columns(
+    headings: Sequence[str], rows: Sequence[Sequence[Cell]], left: int = 0
+) -> Iterator[Text]:
+    """Right-aligned but for the last `left`. Rich's tables would cut a long figure or path."""
+    widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
+    gap = "  " if left or sum(widths) + 2 * len(widths) <= 80 else " "
+    for row in ([Text.assemble((heading, "dim")) for heading in headings], *rows):
+        pieces: list[Cell] = []
+        for column, (cell, width) in enumerate(zip(row, widths, strict=True)):
+            padding = " " * (width - len(cell))
+            pieces += (gap, padding, cell) if column < len(widths) - left else (gap, cell, padding)
+        yield unbroken(*pieces)

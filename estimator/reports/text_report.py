@@ -1,0 +1,141 @@
+"""The text report: the predicted time, totals, hottest loops, formulas and assumptions.
+
+Loops are ranked by their own time, which leaves out inner loops. So a nest appears once, at the
+level where the time goes, and no second is in two shares.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from estimator.api import Estimate, Figures
+from estimator.reports import tables
+from estimator.reports.messages import describe
+from estimator.reports.quantities import count, counted, seconds, share, size
+from estimator.reports.tables import Part, labelled, marked
+from estimator.reports.terminal import Screen, literal, printable, unbroken
+
+HOTTEST = 5
+ASSUMPTIONS = 3
+NEGLIGIBLE = 0.005  # of the program's time
+
+Section = Iterator[RenderableType]
+
+
+def render(estimate: Estimate, screen: Screen, everything: bool = False) -> str:
+    loops = _hottest(estimate.loops, estimate, everything)
+    in_loops = sum(loop.time.own for loop in estimate.loops)
+    with_routines = everything or in_loops < estimate.time.total / 2
+    routines = _hottest(estimate.routines, estimate, everything) if with_routines else []
+    sections = (
+        _headline(estimate),
+        _totals(estimate),
+        _parts("loop", loops, len(estimate.loops), estimate),
+        _parts("routine", routines, len(estimate.routines), estimate),
+        _ranks(estimate.totals),
+        _formulas(estimate, [*loops, *routines]),
+        _assumptions(estimate, screen.width, everything),
+        (line for note in estimate.notes for line in describe(note, "note", screen.width)),
+    )
+    return "\n".join(filter(None, map(screen.show, sections)))
+
+
+def _hottest(parts: Sequence[Part], estimate: Estimate, everything: bool) -> list[Part]:
+    ranked = sorted(parts, key=lambda part: (-part.time.own, -part.time.total))
+    if everything:
+        return ranked
+    return [part for part in ranked[:HOTTEST] if part.time.own > NEGLIGIBLE * estimate.time.total]
+
+
+def _heading(title: str, remark: str = "") -> Text:
+    return Text.assemble((title, "bold"), (f" ({remark})" if remark else "", "dim"))
+
+
+def _headline(estimate: Estimate) -> Section:
+    time = estimate.time
+    run = [printable(estimate.machine), counted(estimate.ranks, "rank")]
+    if estimate.threads > 1:
+        run[-1] += f" of {estimate.threads} threads"
+    if estimate.ranks > 1:
+        run.append(counted(-(-estimate.ranks // estimate.ranks_per_node), "node"))
+    run += (printable(f"{name} = {value}") for name, value in estimate.symbols.items())
+    total = marked(seconds(time.total), estimate.totals)
+    total.stylize("bold")
+    yield Text.assemble(("Predicted time: ", "bold"), total, f" on {', '.join(run)}")
+    spent = {"compute": time.compute, "transfer": time.transfer, "wait": time.wait}
+    if time.transfer or time.wait:
+        pieces = (f"{name} {seconds(t)} ({share(t, time.total)})" for name, t in spent.items())
+        yield Text("  " + ", ".join(pieces))
+
+
+def _totals(estimate: Estimate) -> Section:
+    totals = estimate.totals
+    flops = marked(count(totals.flops), totals, "flops")
+    rows = [("flops", flops)]
+    if estimate.ranks > 1:
+        repeats = share(totals.replicated_flops, totals.flops)
+        flops.append(f", imbalance {totals.imbalance:.2f} (max/mean), {repeats} replicated")
+    if estimate.ranks > 1 or totals.messages:
+        messages = marked(count(totals.messages), totals, "messages")
+        payload = marked(size(totals.bytes), totals, "bytes")
+        rows.append(("messages", Text.assemble(messages, ", carrying ", payload)))
+    if totals.collectives:
+        calls = (f"{count(calls)} {kind}" for kind, calls in totals.collectives.items())
+        rows.append(
+            ("collectives", Text(", ").join(marked(c, totals, "collectives") for c in calls))
+        )
+    misses = (f"{count(lines)} in {level}" for level, lines in totals.cache_misses.items())
+    rows.append(("cache misses", Text(", ".join(misses))))
+    yield labelled(rows)
+
+
+def _parts(kind: str, parts: Sequence[Part], of: int, estimate: Estimate) -> Section:
+    if not parts:
+        return
+    if len(parts) < of:
+        yield _heading(f"Hottest {kind}s", f"{len(parts)} of {of}; --all lists them all")
+    else:
+        yield _heading(f"{kind.capitalize()}s")
+    yield from tables.times(parts, estimate)
+    yield Text()
+    yield from tables.counts(parts, estimate)
+    inner = "inner loops" if kind == "loop" else "loops and callees"
+    yield Text(f"  `own` leaves out {inner}; every other column includes them.", "dim")
+    if sum(part.time.own for part in parts) > 1.01 * estimate.time.total:
+        yield Text(f"  Shares overlap: each is that of the {kind}'s own slowest rank.", "dim")
+
+
+def _ranks(totals: Figures) -> Section:
+    if totals.by_rank:
+        yield _heading("Ranks")
+        yield from tables.ranks(totals.by_rank, totals)
+
+
+def _formulas(estimate: Estimate, parts: Sequence[Part]) -> Section:
+    if not estimate.symbols:
+        return
+    yield _heading("Formulas", f"in {printable(', '.join(estimate.symbols))}")
+    owners = [(Text("program"), estimate.totals), *((tables.place(part), part) for part in parts)]
+    for title, figures in owners:
+        shown = {name: text for name, text in figures.formulas.items() if text != "0"}
+        if shown:
+            yield unbroken("  ", title)
+        for name, text in shown.items():
+            yield unbroken(f"    {name:10} = ", marked(printable(text), figures, name))
+    if estimate.domain:
+        yield labelled([("valid where", literal(" and ".join(estimate.domain)))])
+
+
+def _assumptions(estimate: Estimate, width: int, everything: bool) -> Section:
+    made = estimate.assumptions
+    if not made:
+        yield Text("No assumptions: counts are exact; times and cache misses are modelled.", "dim")
+        return
+    shown = made if everything else made[:ASSUMPTIONS]
+    remarks = [f"{len(shown)} of {len(made)}; --all lists them all"] * (len(shown) < len(made))
+    if any(part.assumed for part in (estimate.totals, *estimate.loops, *estimate.routines)):
+        remarks.append("~ marks what rests on them")
+    yield _heading("Assumptions", "; ".join(remarks))
+    for assumption in shown:
+        yield from describe(assumption, "warning", width)
