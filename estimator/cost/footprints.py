@@ -7,7 +7,6 @@ which remembers how much of it is filled, so the work here never depends on trip
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from math import gcd
 from typing import NamedTuple
 
@@ -29,7 +28,7 @@ class Group(NamedTuple):
 
 
 class Piece:
-    """Treated as immutable. `dims` ascend; the storage's address is a multiple of `grain`.
+    """Treated as immutable. `dims` ascend; addresses are known up to a multiple of `grain`.
 
     Of the `box` lines, `lines` are expected to be touched; that includes the `chance` of a branch.
     A `random` piece is touched in no order.
@@ -54,6 +53,9 @@ class Piece:
         self.lines, self.chance, self.random = lines, chance, random
         return self
 
+    def thinned(self, chance: float) -> Piece:
+        return self.copy().holding(self.lines * chance, self.chance * chance, self.random)
+
     def copy(self) -> Piece:
         return Piece(self.low, self.run, self.dims, self.line, self.grain)
 
@@ -70,13 +72,13 @@ def _spanned(low: int, high: int, line: int, grain: int) -> float:
     return ((high - 1) // grain - low // grain) * grain / line + 1
 
 
-def swept(piece: Piece, stride: int, places: int, trips: float) -> Piece:
-    """What a piece covers in a loop that moves it to so many places."""
+def swept(piece: Piece, stride: int, places: int, trips: float, grain: int) -> Piece:
+    """What a piece covers in a loop that moves it to so many places. `grain` holds outside it."""
     if places <= 1 and piece.chance >= 1:
         return piece
     low = piece.low + min(stride, 0) * (places - 1)
     moved = sorted((*piece.dims, (abs(stride), places)))
-    whole = _normal(low, piece.run, moved, piece.line, piece.grain)
+    whole = _normal(low, piece.run, moved, piece.line, max(grain, piece.grain))
     chance = piece.chance
     if chance < 1:
         chance = min(1.0, chance * max(1.0, trips * piece.box / whole.box))
@@ -177,6 +179,8 @@ def _hull(a: Piece, b: Piece) -> Piece | None:
         count_a, count_b = rows_a.get(stride, 1), rows_b.get(stride, 1)
         inner_a -= stride * (count_a - 1)
         inner_b -= stride * (count_b - 1)
+        if max(inner_a, inner_b) > stride:
+            return None
         shift = round((apart + (inner_b - inner_a) / 2) / stride)
         apart -= shift * stride
         low += min(shift, 0) * stride
@@ -191,7 +195,7 @@ def _joined(a: Piece, b: Piece) -> Piece | None:
     if shared == 0 and (a.dims != b.dims or a.run != b.run):
         return None
     lines, chance = a.lines + b.lines - shared, max(a.chance, b.chance)
-    whole = _hull(a, b)
+    whole = _hull(a, b) or (None if a.dims and b.dims else blurred(a, b, lines))
     if whole is None or lines < whole.box * chance * (0.5 if shared else 0.999):
         if shared < 0.5 * min(a.lines, b.lines):
             return None
@@ -206,8 +210,10 @@ def blurred(a: Piece, b: Piece, lines: float) -> Piece:
     return whole.holding(min(lines, whole.box), max(a.chance, b.chance), a.random or b.random)
 
 
-def union(pieces: Iterable[Piece]) -> list[Piece]:
+def union(pieces: list[Piece]) -> list[Piece]:
     """Pieces of one group that cover the same lines as these, and hardly overlap."""
+    if len(pieces) == 1:
+        return pieces
     done: list[Piece] = []
     near: list[Piece] = []
     for piece in sorted(pieces, key=lambda piece: (piece.low, -piece.high)):

@@ -115,12 +115,7 @@ class _Walk:
             case If() if (chance := step.weight_on(window.rank)) < 1:
                 body = self._body(step, window, seen, cuts)
                 rare = {
-                    group: [
-                        piece.copy().holding(
-                            piece.lines * chance, piece.chance * chance, piece.random
-                        )
-                        for piece in pieces
-                    ]
+                    group: [piece.thinned(chance) for piece in pieces]
                     for group, pieces in body.footprint.items()
                 }
                 return self._new(rare, [_Edge(body, chance, 1.0)])

@@ -6,7 +6,7 @@ probed along each loop and replaced by the even steps that reach as far.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from math import gcd
+from math import copysign, gcd
 
 import numpy as np
 
@@ -84,7 +84,7 @@ class Window:
                 if index in part.leaves:
                     points = first + _probe_points(count)
                     values = evaluate(key, {**middle, index: points}, self.rank)
-                    origin, moves[index] = _even_steps(values, count)
+                    origin, moves[index] = _even_steps(values, count, centre)
                     start += origin - centre - strides.get(index, 0) * first
             self._probed[key] = int(start), moves
         return self._probed[key]
@@ -98,15 +98,22 @@ def _probe_points(count: int) -> Array:
     return np.ravel(starts[:, None] + np.arange(PROBES))
 
 
-def _even_steps(values: Array, count: int) -> tuple[float, tuple[int, int]]:
-    """The least of a loop's probed offsets, and the steps from there that reach the greatest."""
+def _even_steps(values: Array, count: int, centre: float) -> tuple[float, tuple[int, int]]:
+    """The first of the even steps that stand for a loop's probed offsets, and their move."""
     low, high = float(values.min()), float(values.max())
     if low == high:
         return low, (0, 1)
-    gaps = sorted(gap for gap in np.abs(np.diff(values)).tolist() if gap)
-    stride = max(1, int(gaps[(len(gaps) - 1) // 2]))
-    places = int(high - low) // stride + 1
-    return low, ((stride, places) if places <= count else (int(high - low) // (count - 1), count))
+    gaps = sorted((gap for gap in np.diff(values).tolist() if gap), key=abs)
+    stride = int(gaps[(len(gaps) - 1) // 2]) or 1
+    places = int(high - low) // abs(stride) + 1
+    if places >= count - 1 > 1:
+        if places > count + 1:
+            stride = int(copysign((high - low) // (count - 1), stride))
+            return low if stride > 0 else high, (stride, count)
+        # Neighbours that wrap round, as in `mod(i + 1, n)`, keep their distance in the middle.
+        return centre - stride * ((count - 1) // 2), (stride, count)
+    # Buffers that take turns start from opposite ends.
+    return (high, (-abs(stride), places)) if values[0] == high else (low, (abs(stride), places))
 
 
 def footprint(accesses: Sequence[Access], window: Window, line: int) -> Footprint:

@@ -4,9 +4,11 @@ Both give the footprint of the whole, and for each level the lines that are fetc
 the whole has touched them before.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
+from math import gcd
+from typing import NamedTuple
 
 from estimator.cost.eviction import Level, evicted_together, evicted_within
 from estimator.cost.footprints import (
@@ -16,6 +18,7 @@ from estimator.cost.footprints import (
     Piece,
     blurred,
     coarsened,
+    lines_of,
     overlap,
     swept,
     union,
@@ -32,52 +35,85 @@ class Extent:
     alignment: int
 
 
+class _Path(NamedTuple):
+    """A piece of a loop's body, the `whole` that it covers in the loop, and the group of that."""
+
+    piece: Piece
+    whole: Piece
+    stride: int
+    group: Group
+    lane: object
+
+
+def _paths(body: Footprint, trips: float, extents: Mapping[int, Extent]) -> Iterator[_Path]:
+    for group, pieces in body.items():
+        extent, (stride, places) = extents[group.storage], group.moves[-1]
+        jumps = group.scattered and not stride and trips > 1
+        moves = ((0, 1),) * (len(group.moves) - 1) if jumps else group.moves[:-1]
+        outer = Group(group.storage, moves, group.scattered and not jumps)
+        lane = group.moves if extent.alignment >= PAGE and not group.scattered else group
+        grain = gcd(pieces[0].line, extent.alignment, *[move for move, _ in moves])
+        for piece in pieces:
+            if jumps:
+                whole = _anywhere(piece, trips, extent)
+            else:
+                whole = swept(piece, stride, places, trips, grain)
+                if whole.box * whole.line > 1.01 * extent.size + 2 * whole.line:
+                    whole = _clipped(whole, extent)
+            yield _Path(piece, whole, stride, outer, lane)
+
+
 def repeated(
     body: Footprint, trips: float, levels: Sequence[Level], extents: Mapping[int, Extent]
 ) -> tuple[Footprint, list[float]]:
     """A loop's footprint, and what it fetches again."""
-    pieces: list[Piece] = []
-    lanes: list[object] = []
-    reused: list[float] = []
-    gathered: dict[Group, list[tuple[int, int, Piece]]] = {}
-    for group, members in body.items():
-        extent, (stride, places) = extents[group.storage], group.moves[-1]
-        jumps = group.scattered and not stride and trips > 1
-        outer = Group(group.storage, group.moves[:-1], group.scattered and not jumps)
-        if jumps:
-            outer = outer._replace(moves=((0, 1),) * len(outer.moves))
-        lane = group.moves if extent.alignment >= PAGE and not group.scattered else group
-        for piece in members:
-            whole = (
-                _anywhere(piece, trips, extent) if jumps else swept(piece, stride, places, trips)
-            )
-            if whole.box * whole.line > 1.01 * extent.size + 2 * whole.line:
-                whole = _clipped(whole, extent)
-            gathered.setdefault(outer, []).append((len(pieces), stride, whole))
-            reused.append(max(0.0, trips * piece.lines - whole.lines))
-            pieces.append(piece)
-            lanes.append(lane)
-    chances = [evicted_together(pieces, lanes, level) for level in levels]
-    once = sum([piece.lines for piece in pieces])
-    growth = (once * trips - sum(reused) - once) / max(trips - 1, 1)
-    footprint: Footprint = {}
+    paths = list(_paths(body, trips, extents))
+    groups: dict[Group, list[int]] = {}
+    for at, path in enumerate(paths):
+        groups.setdefault(path.group, []).append(at)
+    footprint = {group: union([paths[at].whole for at in ats]) for group, ats in groups.items()}
+    once, in_all = lines_of(body), lines_of(footprint)
+    growth = (sum([path.whole.lines for path in paths]) - once) / max(trips - 1, 1)
     lost = [0.0] * len(levels)
-    for group, parts in gathered.items():
-        wholes = [whole for _, _, whole in parts]
-        footprint[group] = union(wholes) if len(wholes) > 1 else wholes
-        for at, _, whole in parts:
-            for number, level in enumerate(levels):
-                chance = chances[number][at]
-                if whole.random and pieces[at].lines < whole.box:
-                    chance = max(chance, 1 - level.capacity / whole.lines)
-                lost[number] += reused[at] * chance
-        shared = sum([w.lines for w in wholes]) - sum([p.lines for p in footprint[group]])
-        if shared > 1e-9:
-            for at, lag, share in _followers(parts, pieces, trips):
-                for number, level in enumerate(levels):
-                    far = evicted_within(pieces[at], once + growth * (lag - 1), level) * (lag > 1)
-                    lost[number] += shared * share * max(chances[number][at], far)
+    if in_all <= min([level.ways for level in levels]):
+        return footprint, lost
+    followers = [
+        follower
+        for group, ats in groups.items()
+        if len(ats) > len(footprint[group])
+        for follower in _followers(paths, ats, footprint[group], trips)
+    ]
+    pieces, lanes = [path.piece for path in paths], [path.lane for path in paths]
+    for number, chances in enumerate(_evicted(pieces, lanes, levels)):
+        level = levels[number]
+        for (piece, whole, _, _, _), chance in zip(paths, chances, strict=True):
+            if whole.random and piece.lines < whole.box:
+                chance = max(chance, 1 - level.capacity / whole.lines)
+            if chance:
+                lost[number] += max(0.0, trips * piece.lines - whole.lines) * chance
+        for at, lag, lines in followers:
+            distance = min(once + growth * (lag - 1), in_all)
+            far = evicted_within(pieces[at], distance, level) if lag > 1 else 0.0
+            lost[number] += lines * max(chances[at], far)
     return footprint, lost
+
+
+def _evicted(
+    pieces: list[Piece], lanes: list[object], levels: Sequence[Level]
+) -> list[list[float]]:
+    """By level and piece. An iteration either takes its rare branches, whole, or does not."""
+    rare = [piece.chance < 0.5 and not piece.random for piece in pieces]
+    if not any(rare):
+        return [evicted_together(pieces, lanes, level) for level in levels]
+    often = max(piece.chance for piece in compress(pieces, rare))
+    whole = [p.thinned(1 / p.chance) if r else p for p, r in zip(pieces, rare, strict=True)]
+    plain = [not is_rare for is_rare in rare]
+    chances = []
+    for level in levels:
+        usual = iter(evicted_together([*compress(pieces, plain)], [*compress(lanes, plain)], level))
+        busy = zip(evicted_together(whole, lanes, level), rare, strict=True)
+        chances.append([c if r else often * c + (1 - often) * next(usual) for c, r in busy])
+    return chances
 
 
 def _anywhere(piece: Piece, trips: float, extent: Extent) -> Piece:
@@ -93,24 +129,27 @@ def _clipped(piece: Piece, extent: Extent) -> Piece:
 
 
 def _followers(
-    parts: list[tuple[int, int, Piece]], pieces: list[Piece], trips: float
+    paths: list[_Path], members: list[int], joined: list[Piece], trips: float
 ) -> list[tuple[int, float, float]]:
-    """Pieces that reach another's lines: how many iterations later, and their share of it."""
+    """Pieces of a group that reach another's lines: how many iterations later, and how many."""
+    shared = sum([paths[at].whole.lines for at in members]) - sum([one.lines for one in joined])
     found = []
-    ordered = sorted(parts, key=lambda part: (part[1], part[2].low))
-    for (at, stride, whole), (next_at, next_stride, next_whole) in pairwise(ordered):
-        if (lines := overlap(whole, next_whole)) > 0:
-            if stride and stride == next_stride:
-                gap = pieces[next_at].low - pieces[at].low
-                if not pieces[at].dims and abs(stride) < pieces[at].run:
-                    gap -= pieces[at].run
-                lag = min(trips, round(gap / abs(stride)))
-            else:
-                # Paths that cross, as a(i, j) and a(j, i) do, meet a third of the loop apart.
-                lag = trips / 3 if stride and next_stride else 1
-            found.append((at if whole.lines < next_whole.lines else next_at, lag, lines))
-    total = sum([lines for _, _, lines in found])
-    return [(at, lag, lines / total) for at, lag, lines in found] or [(parts[0][0], 1, 1.0)]
+    for a, b in pairwise(sorted(members, key=lambda at: (paths[at].stride, paths[at].whole.low))):
+        first, second = paths[a], paths[b]
+        if (lines := overlap(first.whole, second.whole)) == 0:
+            continue
+        if first.stride and first.stride == second.stride:
+            gap = second.piece.low - first.piece.low
+            if not first.piece.dims and abs(first.stride) < first.piece.run:
+                gap -= first.piece.run
+            lag = min(trips, round(gap / abs(first.stride)))
+        else:
+            # Paths that cross, as a(i, j) and a(j, i) do, meet a third of the loop apart.
+            lag = trips / 3 if first.stride and second.stride else 1
+        found.append((a if first.whole.lines < second.whole.lines else b, lag, lines))
+    found = found or [(members[0], 1, 1.0)]
+    scale = max(shared, 0.0) / sum([lines for _, _, lines in found])
+    return [(at, lag, lines * scale) for at, lag, lines in found]
 
 
 def merged(parts: Sequence[Footprint]) -> Footprint:
@@ -126,7 +165,7 @@ def _union_of(lists: list[list[Piece]]) -> list[Piece]:
     if len(lists) == 1:
         return lists[0]
     distinct = {(p.low, p.run, p.dims, p.lines): p for pieces in lists for p in pieces}
-    return coarsened(union(distinct.values()))
+    return coarsened(union([*distinct.values()]))
 
 
 @dataclass(slots=True)

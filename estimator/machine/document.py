@@ -29,7 +29,8 @@ def refusal(message: str, span: Span | None, advice: str) -> InputError:
     return InputError(Diagnostic("bad-machine", message, span, advice))
 
 
-def parse(text: str, file: str) -> dict[str, Entry]:
+def parse(text: str, file: str, version: int) -> dict[str, Entry]:
+    """The entries of a file of this format, but for `format_version`."""
     try:
         root = YAML(typ="safe", pure=True).compose(text)
     except YAMLError as error:
@@ -42,7 +43,21 @@ def parse(text: str, file: str) -> dict[str, Entry]:
     if not isinstance(root, MappingNode):
         advice = "start from `format_version: 1` and `extends: generic`, on a line each"
         raise refusal("a machine file is a mapping of keys to figures", Span(file, 1), advice)
-    return _Reader(file).mapping(root, 0)
+    _check_version(root, file, version)
+    entries = _Reader(file).mapping(root, 0)
+    del entries["format_version"]
+    return entries
+
+
+def _check_version(root: MappingNode, file: str, version: int) -> None:
+    """Comes first, since a later format may hold anything."""
+    line = f"`format_version: {version}`"
+    stated = [value for key, value in root.value if key.value == "format_version"]
+    if not stated:
+        raise refusal("`format_version` is missing", Span(file, 1), f"start with {line}")
+    if stated[0].value != str(version):
+        advice = f"this release reads {line}; a later format needs a later p3t"
+        raise refusal("unknown `format_version`", _span(file, stated[0].start_mark), advice)
 
 
 def _span(file: str, mark: Any) -> Span:

@@ -77,8 +77,7 @@ def _text(path: Path) -> str:
 
 def _read(path: Path, chain: tuple[Path, ...]) -> Entries:
     """A file's entries over those of its base. `chain` has the files that extend it."""
-    entries = parse(_text(path), str(path))
-    _check_version(entries.pop("format_version", None), path)
+    entries = parse(_text(path), str(path), FORMAT_VERSION)
     base, sources = entries.pop("extends", None), entries.pop("sources", None)
     entries = _credited(entries, _sources(sources, entries), path.name)
     entries.setdefault("name", Entry(path.stem, Span(str(path))))
@@ -94,15 +93,6 @@ def _read(path: Path, chain: tuple[Path, ...]) -> Entries:
         advice = "end the chain at a bundled name, without `.yaml`, or at a complete file"
         raise refusal(f"`extends` {fault}: {names}", base.span, advice)
     return _merged(_read(parent, chain), entries)
-
-
-def _check_version(version: Entry | None, path: Path) -> None:
-    line = f"`format_version: {FORMAT_VERSION}`"
-    if version is None:
-        raise refusal("`format_version` is missing", Span(str(path), 1), f"start with {line}")
-    if version.value != str(FORMAT_VERSION):
-        advice = f"this release reads {line}; a later format needs a later p3t"
-        raise refusal("unknown `format_version`", version.span, advice)
 
 
 def _sources(sources: Entry | None, entries: Entries) -> dict[str, str]:

@@ -40,9 +40,10 @@ class Mark(NamedTuple):
     """The state before a stretch that stands for several."""
 
     now: Array
+    spent: Array
     balance: Array
     sent: Array
-    scale: Array
+    traffic: Array
 
 
 class Clocks:
@@ -57,12 +58,13 @@ class Clocks:
         self.now = np.zeros(ranks)
         self.spent = np.zeros((3, ranks))
         self.needs_sizes = False
-        self._scale = np.ones(ranks)  # how many runs this one stands for
         self._sending = np.zeros(ranks)  # until when
         self._sent = np.zeros(ranks)
         self._balance = np.zeros(ranks)
         self._counting = True  # whether balances are true
         self._short_since = np.zeros(ranks)
+        # For each rank, one that is still short and whose delay will delay its inbound messages.
+        self._held_up_by = np.full(ranks, -1)
         # Of the messages on their way to each rank: the last start and arrival, the time for their
         # bytes, and the part of that which cannot pass until a receive is posted.
         self._inbound = np.zeros((4, ranks))
@@ -73,11 +75,11 @@ class Clocks:
     def typical(self) -> Array:
         messages, times = self._traffic[0], self._traffic[1:]
         overall = times.sum(axis=1, keepdims=True) / max(messages.sum(), 1e-300)
-        return np.where(messages > 0, times / np.maximum(messages, 1e-300), overall)
+        return np.asarray(np.where(messages > 0, times / np.maximum(messages, 1e-300), overall))
 
     def _charge(self, row: int, ranks: Array, seconds: Array) -> None:
         self.now[ranks] += seconds
-        self.spent[row, ranks] += self._scale[ranks] * seconds
+        self.spent[row, ranks] += seconds
 
     def _stall(self, ranks: Array, until: Array, late: Array | float, wire: Array) -> None:
         """Holds ranks back: waiting while the other side is `late`, and then for the transfer."""
@@ -85,7 +87,7 @@ class Clocks:
         waiting = np.clip(late, 0, stall)
         moving = np.minimum(stall - waiting, wire)
         self.now[ranks] += stall
-        self.spent[:, ranks] += self._scale[ranks] * (stall - waiting - moving, moving, waiting)
+        self.spent[:, ranks] += np.array([stall - waiting - moving, moving, waiting])
 
     def send(self, ranks: Array, peers: Array, size: Array, blocking: bool) -> None:
         nodes = self._links.node_of[ranks]
@@ -100,14 +102,19 @@ class Clocks:
         if blocking:
             self._stall(ranks, start + wire, 0.0, wire)
         reach = start + path.latency
+        origins = ranks
         if self._counting and (self._balance[peers] < 0).any():
-            delay = self._fill(ranks, peers, reach, wire)[ranks]
+            delay, origins = (one[ranks] for one in self._fill(ranks, peers, reach, wire))
             called, reach = called + delay, reach + delay
         self._deliver(peers, called, reach, wire, handshake > 0)
+        short = self._balance[origins] < 0
+        self._held_up_by[peers[short]] = origins[short]
         self._sent[ranks] += 1
-        amounts: list[Array | float] = [1.0, path.latency + path.overhead + handshake, wire]
-        for row, amount in zip(self._traffic, amounts, strict=True):
-            row += np.bincount(peers, self._scale[ranks] * amount, self._ranks)
+        self._traffic[0] += np.bincount(peers, minlength=self._ranks)
+        self._traffic[1] += np.bincount(
+            peers, np.zeros_like(wire) + path.latency + path.overhead + handshake, self._ranks
+        )
+        self._traffic[2] += np.bincount(peers, wire, self._ranks)
 
     def _deliver(self, peers: Array, called: Array, reach: Array, wire: Array, held: Array) -> None:
         """A rank takes in the bytes of its messages one after another."""
@@ -126,22 +133,23 @@ class Clocks:
         moving += queued
         blocked += np.bincount(peers, wire * held, self._ranks)
 
-    def _fill(self, ranks: Array, peers: Array, reach: Array, wire: Array) -> Array:
-        """Delays the ranks that have already taken these messages. Gives each rank's delay."""
+    def _fill(self, ranks: Array, peers: Array, reach: Array, wire: Array) -> tuple[Array, Array]:
+        """Delays the ranks that have already taken these messages; gives what `_chained` does."""
         early = np.flatnonzero(self._balance[peers] < 0)
         early = early[np.argsort((reach + wire)[early], kind="stable")]  # so that the last wins
         takers = peers[early]
         source, lag = np.arange(self._ranks), np.zeros(self._ranks)
         source[takers] = ranks[early]
         lag[takers] = (reach + wire)[early] - self._short_since[takers]
-        delay = _chained(source, lag)
+        delay, origins = _chained(source, lag)
         late = np.flatnonzero(delay)
         moving = np.bincount(takers, wire[early], self._ranks)[late]
         transit = moving + self._links.within.latency
         self._stall(late, self.now[late] + delay[late], delay[late] - transit, moving)
         self._short_since += delay
         self._sending += delay
-        return delay
+        self._inbound[:2] += delay[self._held_up_by] * (self._held_up_by >= 0)
+        return delay, origins
 
     def receive(self, ranks: Array, peers: Array, slot: Array | None) -> None:
         """A negative peer is any source."""
@@ -177,6 +185,7 @@ class Clocks:
         started, arrived, moving, _ = self._inbound[:, ranks]
         self._stall(ranks, arrived, started - self.now[ranks], moving)
         self._inbound[2:, ranks] = 0
+        self._held_up_by[ranks] = -1
         self._balance[ranks] -= messages
         self._short_since[ranks] = self.now[ranks]
 
@@ -206,21 +215,33 @@ class Clocks:
             self._counting = True
             self._balance[:] = 0
 
-    def begin(self, factor: Array) -> Mark:
-        """Starts a stretch that each rank runs `factor` times."""
-        mark = Mark(self.now.copy(), self._balance.copy(), self._sent.copy(), self._scale)
-        self._scale = self._scale * factor
-        return mark
+    def mark(self) -> Mark:
+        state = self.now, self.spent, self._balance, self._sent, self._traffic
+        return Mark(*(part.copy() for part in state))
 
-    def end(self, mark: Mark, factor: Array, repeats: bool) -> None:
-        """Moves the clocks on as if the stretch had run `factor` times."""
-        change = self._balance - mark.balance
-        if repeats and change.any():
+    def extrapolate(self, mark: Mark, ranks: Array, times: Array, repeats: bool) -> Array:
+        """Moves on as if these ranks had run the stretch since the mark so many times.
+
+        Gives the factor by which each entry of `spent` grew. Only a loop `repeats`.
+        """
+        factor = np.ones(self._ranks)
+        factor[ranks] = times
+        self._traffic += (times.max() - 1) * (self._traffic - mark.traffic)
+        if repeats and (change := self._balance - mark.balance).any():
             self._settle(mark, factor, change)
-        shift = (factor - 1) * (self.now - mark.now)
-        for times in (self.now, self._sending, self._short_since, self._inbound[:2]):
-            times += shift
-        self._scale = mark.scale
+        elapsed, spent = self.now - mark.now, self.spent - mark.spent
+        factors = np.tile(factor, (3, 1))
+        if repeats:
+            # Waiting beyond the loop's pace is an old lag that is still spreading: it comes once.
+            rise = self.now[ranks].max() - mark.now[ranks].max()
+            pace = max(rise, (elapsed - spent[WAITING])[ranks].max())
+            once = np.clip(elapsed - pace, 0, spent[WAITING])
+            factors[WAITING] -= (factor - 1) * once / np.maximum(spent[WAITING], 1e-300)
+            elapsed -= once
+        self.spent += (factors - 1) * spent
+        for clock in (self.now, self._sending, self._short_since, self._inbound[:2]):
+            clock += (factor - 1) * elapsed
+        return factors
 
     def _settle(self, mark: Mark, factor: Array, change: Array) -> None:
         """Charges a loop's receives whose sends are in another loop, and gives up the count."""
@@ -243,10 +264,10 @@ def _greatest(group: Array, values: Array) -> Array:
     return greatest[group]
 
 
-def _chained(source: Array, lag: Array) -> Array:
+def _chained(source: Array, lag: Array) -> tuple[Array, Array]:
     """Solves delay = max(0, delay[source] + lag) by pointer doubling. A cycle gets no delay.
 
-    A rank that is its own source starts a chain.
+    A rank that is its own source starts a chain. Gives each rank's delay, and its chain's start.
     """
     heads = source == np.arange(len(source))
     floor, lag = np.zeros(len(source)), np.where(heads, 0.0, lag)
@@ -255,4 +276,4 @@ def _chained(source: Array, lag: Array) -> Array:
             break
         floor, lag = np.maximum(floor, floor[source] + lag), lag + lag[source]
         source = source[source]
-    return np.where(heads[source], np.maximum(floor, lag), 0.0)
+    return np.where(heads[source], np.maximum(floor, lag), 0.0), source

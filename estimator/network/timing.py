@@ -11,7 +11,7 @@ from estimator.diagnostics import Diagnostic
 from estimator.machine.schema import Machine
 from estimator.network.clocks import BANDWIDTH, LATENCY, WAITING, Clocks
 from estimator.network.links import Links
-from estimator.network.walk import Bookings, Walk
+from estimator.network.walk import INCLUSIVE, OWN, Bookings, Walk
 from estimator.skeleton.nodes import Compute, Region, Scope, Skeleton
 from estimator.symbolic.values import Array
 
@@ -74,11 +74,11 @@ def predict(
 
 def _cost(region: Region | None, computation: Computation, bookings: Bookings) -> Cost:
     work, labels = computation.work(region), computation.labels
-    if region in bookings.spent:
-        spent = bookings.spent[region]
+    if region in bookings:
+        spent = bookings[region][INCLUSIVE]
         # Of the ranks that end together, the slowest is the one that the others waited for.
         rank = (work.seconds[labels] + spent.sum(axis=0) - 1e-9 * spent[WAITING]).argmax()
-        column, own = labels[rank], bookings.own[region][rank]
+        column, own = labels[rank], max(0.0, bookings[region][OWN, :, rank].sum())
         latency, bandwidth, wait = np.maximum(spent[:, rank], 0).tolist()
     else:
         column, own = work.seconds.argmax(), 0.0

@@ -6,7 +6,6 @@ full and a long one at a few points.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
@@ -49,12 +48,10 @@ class _Point(NamedTuple):
         return not any(type(atom) is Chance or atom in self.sampled for atom in atoms)
 
 
-@dataclass(slots=True)
-class Bookings:
-    """By region, None being the program: rows of `Clocks.spent`, and its own seconds."""
+# Layers of a booking, each laid out as `Clocks.spent`.
+INCLUSIVE, OWN = range(2)
 
-    spent: dict[Region | None, Array] = field(default_factory=dict)
-    own: dict[Region | None, Array] = field(default_factory=dict)
+Bookings = dict[Region | None, Array]  # None is the program
 
 
 class Walk:
@@ -62,14 +59,13 @@ class Walk:
         self._clocks, self._computation = clocks, computation
         self._everyone = np.arange(len(clocks.now))
         self._operations = 0
-        self.bookings = Bookings()
-        # The seconds so far in the loops, and in the loops and calls, of the region being run.
-        self._in_loops: Array | float = 0.0
-        self._in_scopes: Array | float = 0.0
+        self._bookings: Bookings = {}
+        # What the region being run has spent so far in loops, and in loops and calls.
+        self._inner = np.zeros((2, *clocks.spent.shape))
 
     def run(self, program: Step) -> Bookings:
         self._region(program, None, _Point(self._everyone, {}, frozenset()))
-        return self.bookings
+        return self._bookings
 
     def _body(self, step: Step, point: _Point) -> None:
         for communicates, children in groupby(step.children, lambda child: child.communicates):
@@ -124,18 +120,17 @@ class Walk:
                     clocks.receive(point.ranks, peers, slot)
 
     def _region(self, step: Step, region: Region | None, point: _Point) -> None:
-        before, in_loops, in_scopes = self._clocks.spent.copy(), self._in_loops, self._in_scopes
-        self._in_loops = self._in_scopes = 0.0
+        before, outer = self._clocks.spent.copy(), self._inner
+        self._inner = np.zeros_like(outer)
         self._body(step, point)
-        spent = self._clocks.spent - before
-        seconds = spent.sum(axis=0)
+        spent, (in_loops, in_scopes) = self._clocks.spent - before, self._inner
         is_routine = region is not None and region.kind == "routine"
-        own = seconds - (self._in_scopes if is_routine else self._in_loops)
-        self.bookings.own[region] = self.bookings.own.get(region, 0) + np.maximum(own, 0)
-        if region not in step.place.open:
-            self.bookings.spent[region] = self.bookings.spent.get(region, 0) + spent
-        self._in_loops = in_loops + (self._in_loops if is_routine else seconds)
-        self._in_scopes = in_scopes + seconds
+        own = spent - (in_scopes if is_routine else in_loops)
+        self._book(region, np.array([spent * (region not in step.place.open), own]))
+        self._inner = outer + np.array([in_loops if is_routine else spent, spent])
+
+    def _book(self, region: Region | None, booking: Array) -> None:
+        self._bookings[region] = self._bookings.get(region, 0) + booking
 
     def _weight(self, step: Step, point: _Point) -> Array:
         return np.broadcast_to(step.weight, self._everyone.shape)[point.ranks]
@@ -147,11 +142,13 @@ class Walk:
             if len(times):
                 self._body(step, point)
             return
-        factor = np.ones(len(self._everyone))
-        factor[point.ranks] = times
-        mark = self._clocks.begin(factor)
+        mark, bookings, inner = self._clocks.mark(), self._bookings, self._inner
+        self._bookings, self._inner = {}, np.zeros_like(inner)
         self._body(step, point)
-        self._clocks.end(mark, factor, repeats)
+        factors = self._clocks.extrapolate(mark, point.ranks, times, repeats)
+        once, self._bookings, self._inner = self._bookings, bookings, inner + factors * self._inner
+        for region, booking in once.items():
+            self._book(region, factors * booking)
 
     def _loop(self, step: Step, loop: Loop, point: _Point) -> None:
         index = loop.index
