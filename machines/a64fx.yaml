@@ -5,7 +5,6 @@ description: Fujitsu A64FX, 48 cores a node in four groups, Tofu network
 
 core:
   frequency: 2.0 GHz
-  hardware_threads: 1
   vector_width: 64 B
   issue_width: 4
   float_pipes: 2

@@ -5,7 +5,6 @@ description: IBM Blue Gene/Q, 16 in-order cores a node, 5-D torus
 
 core:
   frequency: 1.6 GHz
-  hardware_threads: 4
   vector_width: 32 B
   issue_width: 1
   float_pipes: 1
@@ -65,7 +64,6 @@ sources:
   memory: estimate
   network: estimate
   core.frequency: IBM Redbook; LLNL's BG/Q tutorial
-  core.hardware_threads: IBM Redbook; LLNL's BG/Q tutorial
   core.vector_width: IBM Redbook; LLNL's BG/Q tutorial
   core.float_pipes: IBM Redbook; LLNL's BG/Q tutorial
   node.cores: IBM Redbook; LLNL's BG/Q tutorial

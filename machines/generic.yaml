@@ -5,7 +5,6 @@ description: A plain 32-core server with 100 Gb/s networking; no real machine
 
 core:
   frequency: 2.5 GHz
-  hardware_threads: 2
   vector_width: 32 B
   issue_width: 4
   float_pipes: 2

@@ -5,7 +5,6 @@ description: Two Intel Xeon Platinum 8360Y (Ice Lake), 72 cores a node, HDR100 I
 
 core:
   frequency: 2.4 GHz
-  hardware_threads: 1
   vector_width: 64 B
   issue_width: 5
   float_pipes: 2
@@ -72,7 +71,6 @@ sources:
   memory: estimate
   network: estimate
   core.frequency: RRZE-HPC/kerncraft, IcelakeSP_Platinum-8360Y.yml
-  core.hardware_threads: RRZE-HPC/kerncraft, IcelakeSP_Platinum-8360Y.yml
   core.vector_width: RRZE-HPC/kerncraft, IcelakeSP_Platinum-8360Y.yml
   core.float_pipes: RRZE-HPC/kerncraft, IcelakeSP_Platinum-8360Y.yml
   node.cores: RRZE-HPC/kerncraft, IcelakeSP_Platinum-8360Y.yml

@@ -5,7 +5,6 @@ description: Two AMD EPYC 7763 (Milan), 128 cores a node, 200 Gb/s dragonfly
 
 core:
   frequency: 2.45 GHz
-  hardware_threads: 2
   vector_width: 32 B
   issue_width: 6
   float_pipes: 2

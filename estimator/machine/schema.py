@@ -48,7 +48,6 @@ def _power_of_two(size: int) -> int:
 
 class Core(Section):
     frequency: Hertz
-    hardware_threads: Count
     vector_width: Size
     issue_width: Count = Field(description="Instructions that start in a cycle")
     float_pipes: Count = Field(description="Additions, multiplications or FMAs in a cycle")

@@ -1,4 +1,4 @@
-"""Communication time against LogGP's closed forms. Between nodes L = 10, o = 1, and 1 kB takes 1."""
+"""Communication against closed forms. Between nodes, in us: L = 10, o = 1, and 1 for each kB."""
 
 import pytest
 

@@ -1,7 +1,6 @@
 format_version: 1
 core:
   frequency: 1 GHz
-  hardware_threads: 1
   vector_width: 32 B
   issue_width: 100
   float_pipes: 1

@@ -1,4 +1,4 @@
-"""Skeletons written by hand for the time models, and a machine with round figures to run them on."""
+"""Small skeletons for the time models, and a machine with round figures to run them on."""
 
 from functools import cache
 from itertools import count
