@@ -12,6 +12,8 @@ from estimator.frontends.c.tree import Node
 from estimator.frontends.c.values import Inexpressible, Place, element, long, member_of, store
 from estimator.ir import nodes as ir
 
+_LONGEST_RANGE = 10_000
+
 
 def initialise(scope: Scope, target: Place, given: Node) -> list[ir.Stmt]:
     stores = _fill(scope, target, given)
@@ -112,6 +114,8 @@ def _designated(type: CType, designators: list[Node]) -> list[list[int]]:
         low = high = int(clang.constant(first.cursor) or 0)
         if rest and rest[0].kind != "field" and _is_range(type, first, rest[0]):
             high = int(clang.constant(rest.pop(0).cursor) or 0)
+        if high - low >= _LONGEST_RANGE:
+            raise Inexpressible(f"an initialiser of a range of over {_LONGEST_RANGE} elements")
         steps = [[at] for at in range(low, high + 1)]
     for at in steps[0]:
         type = _inner(type, at)

@@ -17,7 +17,7 @@ from estimator.diagnostics import Diagnostic, InputError, Span
 from estimator.frontends.c import bindings as clang
 from estimator.frontends.c import headers
 from estimator.frontends.c.overrides import Overrides
-from estimator.frontends.c.tree import KINDS, body_of, span_at
+from estimator.frontends.c.tree import KINDS, MAX_DEPTH, body_of, span_at, too_deep
 from estimator.frontends.source import Source
 
 _FLAGS = (
@@ -33,6 +33,8 @@ _MACRO_USE, _INCLUSION = 502, 503  # libclang's CXCursorKind
 _NOT_FOUND = re.compile(r"'(.+?)' file not found")
 _FOUND_BESIDE = "with <angled> include"  # clang has included it all the same
 _UNDECLARED = re.compile(r"use of undeclared identifier '(\w+)'")
+_LONG_RUN = re.compile(rb"(?<![^;,{}#])[^;,{}#]{10000,}")
+_OPERATOR = re.compile(rb"[\w)\]]\s*[-+*/&|^?]+\s*(?=[\w(])")
 _MPI_CALL = re.compile(rb"\bMPI_\w+\s*\(")
 
 _Error = tuple[str, clang.Position]
@@ -85,10 +87,15 @@ def parse(source: Source, *flags: str) -> Parsed:
 
 def _read(file: str) -> bytes:
     try:
-        return Path(file).read_bytes()
+        text = Path(file).read_bytes()
     except OSError as error:
         message = f"cannot read this file: {error.strerror}"
         raise InputError(Diagnostic("unreadable-file", message, Span(file))) from error
+    # clang would overflow its stack on one endless expression before the tree's limit applied.
+    for piece in _LONG_RUN.finditer(text):
+        if len(_OPERATOR.findall(piece[0])) > 5 * MAX_DEPTH:
+            raise too_deep(Span(file, text.count(b"\n", 0, piece.end()) + 1))
+    return text
 
 
 def _run_clang(source: Source, flags: list[str], texts: dict[str, bytes]) -> Any:

@@ -112,8 +112,7 @@ class Tree:
 
     def read(self, cursor: Cursor, depth: int = 0) -> Node:
         if depth > MAX_DEPTH:
-            message = f"this is nested more than {MAX_DEPTH} deep"
-            raise InputError(Diagnostic("too-deep", message, self.span(cursor), "split it up"))
+            raise too_deep(self.span(cursor))
         code = cursor._kind_id
         kind = KINDS.get(code, "other")
         if kind in ("variable", "parameter", "typedef"):
@@ -229,6 +228,11 @@ class Tree:
             loop.children = [
                 next(given) if there else Node("block", loop.cursor) for there in (*present, True)
             ]
+
+
+def too_deep(span: Span) -> InputError:
+    message = f"this is nested more than {MAX_DEPTH} deep"
+    return InputError(Diagnostic("too-deep", message, span, "split it into several statements"))
 
 
 def body_of(function: Cursor) -> Cursor:

@@ -111,8 +111,9 @@ def test_pragmas_reach_the_statement_that_follows(lower, newline):
         ("#include <hdf5.h>\nint main(void) { hid_t file; }", "missing-include", 1),
         ("#include <hdf5.h>\nvoid f(void) { hid_t f; MPI_Barrier(0); }", "missing-include", 1),
         ("int f(int x) { return x" + " + x" * 2000 + "; }", "too-deep", 1),
+        ("int f(int x) { return x" + " + x" * 100_000 + "; }", "too-deep", 1),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_clang_did_not_understand_is_a_located_error(lower, text, code, line):
     with pytest.raises(InputError) as caught:

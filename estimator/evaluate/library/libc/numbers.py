@@ -65,7 +65,7 @@ def _from_text(type: Type) -> Model:
     """`atoi` and kin, and `strtol` and kin, which also take an end pointer and maybe a base."""
 
     def model(call: LibraryCall) -> Value:
-        start, end, base = [*call.args, *[0, 10][len(call.args) - 1 :]]
+        start, end = (*call.args, 0)[:2]
         try:
             text = call.string(start)
         except NotKnown as lack:
@@ -76,7 +76,8 @@ def _from_text(type: Type) -> Model:
         if type.kind == "real":
             found = parse_real(text, 0, len(text))
         else:
-            found = parse_integer(text, 0, len(text), call.integer(base))
+            base = call.integer(call.args[2]) if len(call.args) > 2 else 10
+            found = parse_integer(text, 0, len(text), base)
         number, length = found or (0, 0)
         if end != 0:
             call.store(end, POINTER, add(start, length))
