@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from estimator.machine.loading import load
 from tests.support.oracles import require
 from tests.support.timed import array, block, loop, timed
 
@@ -38,5 +39,8 @@ def test_rows_then_columns(tmp_path, n):
     a, x = array(n, n), array(n)
     rows = loop(n, lambda i: loop(n, lambda j: block(a(i, j), x(j))))
     columns = loop(n, lambda i: loop(n, lambda j: block(a(j, i))))
-    predicted = timed(rows, columns).program.cache_misses
+    # Like cachegrind's, milan's private caches do not hash addresses.
+    sizes = "{L1: {size: 8 KiB}, L2: {size: 128 KiB, ways: 16}, L3: null}"
+    (tmp_path / "m.yaml").write_text(f"format_version: 1\nextends: milan\ncaches: {sizes}\n")
+    predicted = timed(rows, columns, machine=load(str(tmp_path / "m.yaml"))).program.cache_misses
     assert predicted == pytest.approx(measured(tmp_path, n), rel=0.05)

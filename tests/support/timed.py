@@ -64,5 +64,6 @@ def routine(*body):
     return Scope(Region("routine", "f", HERE), body)
 
 
-def timed(*body, ranks=1, per_node=1, threads=1):
-    return predict(Skeleton(ranks, body), round_machine(), threads, per_node, lambda _: None)
+def timed(*body, ranks=1, per_node=1, threads=1, machine=None):
+    skeleton = Skeleton(ranks, body)
+    return predict(skeleton, machine or round_machine(), threads, per_node, lambda _: None)
