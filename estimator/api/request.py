@@ -53,7 +53,7 @@ def text(option: str, value: str | os.PathLike[str]) -> str:
 def texts(keyword: str, values: Iterable[str | os.PathLike[str]]) -> tuple[str, ...]:
     if isinstance(values, str):  # which would otherwise be taken letter by letter
         raise TypeError(f"{keyword} takes a list of strings, not one string")
-    return tuple(map(os.fspath, values))
+    return tuple(os.fspath(value) for value in values)
 
 
 def count(option: str, value: int) -> int:

@@ -58,6 +58,8 @@ class _Database(Mapping[Path, Command]):
             raise self._error(f"cannot be read: {error.strerror}") from None
         except json.JSONDecodeError as error:
             raise self._error(f"is not JSON: {error.msg}", error.lineno, error.colno) from None
+        except (ValueError, RecursionError):
+            raise self._error("has a number too long, or lists too deep, to read") from None
         if not isinstance(entries, list):
             raise self._error("is not a list of commands")
         for number, entry in enumerate(entries, 1):
