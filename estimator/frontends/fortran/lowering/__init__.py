@@ -1,0 +1,1 @@
+"""Expressions, statements and routines to IR."""

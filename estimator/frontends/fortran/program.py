@@ -1,0 +1,111 @@
+"""The files of a program, and how each finds the modules and routines of the others.
+
+Where a name is defined more than once, a file takes the definition nearest to it: its own, then the
+one that shares most of its path.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from estimator.diagnostics import Diagnostic, InputError
+from estimator.frontends.fortran.symbols.builtin import builtin_module
+from estimator.frontends.fortran.symbols.declarations import (
+    ROUTINES,
+    declare_unit,
+    parent_name,
+    unit_name,
+)
+from estimator.frontends.fortran.symbols.scopes import Scope
+from estimator.frontends.fortran.syntax.tree import Line
+from estimator.frontends.source import Source
+
+MODULES = ("Module_Stmt", "Submodule_Stmt")
+
+
+@dataclass(eq=False)
+class File:
+    """One source, as the `Surroundings` of its own declarations. `digest` covers its statements."""
+
+    source: Source
+    units: list[Line]
+    digest: str
+    overridden: frozenset[str]
+    definitions: dict[str, list["File"]] = field(default_factory=dict)  # the whole program's
+    scopes: dict[str, Scope | None] = field(default_factory=dict)  # None while being declared
+
+    def defined(self) -> Iterator[str]:
+        """Its modules' names and its external routines' keys."""
+        for unit in self.units:
+            if unit.kind in MODULES:
+                yield unit_name(unit)
+            elif unit.kind in ROUTINES:
+                yield f"{unit_name(unit)}_"
+                yield from (f"{i.items[0].id}_" for i in unit.body if i.kind == "Entry_Stmt")
+
+    def uses(self) -> Iterator[tuple[str, Line]]:
+        for line in (line for unit in self.units for line in unit.walk()):
+            if line.kind == "Use_Stmt":
+                yield line.items[2].id, line
+            elif line.kind == "Submodule_Stmt":
+                yield parent_name(line), line
+
+    def nearest(self, name: str) -> "File | None":
+        here = os.path.abspath(self.source.path)
+
+        def closeness(other: File) -> tuple[bool, int, int, int]:
+            there = os.path.abspath(other.source.path)
+            folders = len(os.path.commonpath([here, there]))
+            letters = len(os.path.commonprefix([here, there]))
+            return other is self, folders, -there.count(os.sep), letters
+
+        return max(self.definitions.get(name, ()), key=closeness, default=None)
+
+    def key(self, name: str) -> str:
+        owner = self.nearest(name) if len(self.definitions.get(name, ())) > 1 else None
+        if owner is None or owner is self.definitions[name][0]:
+            return name
+        return f"{owner.source.path}::{name}"
+
+    def defines(self, key: str) -> bool:
+        return key in self.definitions
+
+    def module(self, name: str, line: Line, intrinsic: bool = False) -> Scope | None:
+        owner = self.nearest(name)
+        builtin = builtin_module(name)
+        if owner is None or (builtin and (intrinsic or name in ("mpi", "mpi_f08"))):
+            return builtin
+        if name not in owner.scopes:
+            owner.scopes[name] = None
+            unit = next(u for u in owner.units if u.kind in MODULES and unit_name(u) == name)
+            owner.scopes[name] = declare_unit(unit, owner)
+        if (scope := owner.scopes[name]) is None:
+            message = f"the module `{name}` uses itself, through this statement"
+            raise InputError(Diagnostic("circular-use", message, line.span))
+        return scope
+
+    def dependencies(self) -> list["File"]:
+        """Itself and every file whose modules it uses, directly or not."""
+        found = [self]
+        for file in found:
+            owners = dict.fromkeys(file.nearest(name) for name, _ in file.uses())
+            found += (owner for owner in owners if owner and owner not in found)
+        return found
+
+    def linkage(self) -> list[str]:
+        """What its IR takes from the rest of the program, besides modules."""
+        return [
+            self.key(name)
+            for name, owners in sorted(self.definitions.items())
+            if len(owners) > 1 or name.startswith("mpi_")
+        ]
+
+
+def link(files: Sequence[File]) -> None:
+    definitions: dict[str, list[File]] = defaultdict(list)
+    for file in sorted(files, key=lambda file: file.source.path):
+        for name in dict.fromkeys(file.defined()):
+            definitions[name].append(file)
+    for file in files:
+        file.definitions = dict(definitions)

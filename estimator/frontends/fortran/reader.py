@@ -1,0 +1,96 @@
+"""Read Fortran sources into IR units.
+
+Each file is prepared as text, parsed statement by statement, nested, and lowered against the
+modules that it uses. Trees are cached by a file's statements, and IR by those of the file and of
+every file that it depends on.
+"""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from estimator.diagnostics import Diagnostic, InputError, Span
+from estimator.frontends import cache
+from estimator.frontends.fortran.program import MODULES, File, link
+from estimator.frontends.fortran.symbols.builtin import builtin_module
+from estimator.frontends.fortran.symbols.declarations import declare_unit, entries, unit_name
+from estimator.frontends.fortran.syntax.batches import parse_files
+from estimator.frontends.fortran.syntax.nesting import nest
+from estimator.frontends.fortran.text.prepare import prepare
+from estimator.frontends.source import Source
+from estimator.ir.nodes import Routine, Unit
+
+_STACK_DEPTH = 10_000  # a sum of n terms is a tree n deep
+
+
+def read(sources: Sequence[Source], progress: Callable[[str], None]) -> list[Unit]:
+    """One unit for each source, in their order."""
+    with _deep_stack():
+        progress(f"parsing {len(sources)} Fortran file{'s' * (len(sources) != 1)}")
+        prepared = [prepare(source) for source in sources]
+        trees = parse_files([[s.text for s in file.statements] for file in prepared])
+        files = [
+            File(source, nest(p.statements, trees), cache.digest(repr(p.statements)), p.overridden)
+            for source, p in zip(sources, prepared, strict=True)
+        ]
+        link(files)
+        return [_unit(file, progress) for file in files]
+
+
+@contextmanager
+def _deep_stack() -> Iterator[None]:
+    before = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(before, _STACK_DEPTH))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(before)
+
+
+def _unit(file: File, progress: Callable[[str], None]) -> Unit:
+    source = file.source
+    options = repr((str(source.path), source.settings, source.symbols, sorted(file.overridden)))
+    parts = [part for used in file.dependencies() for part in (used.digest, *used.linkage())]
+    key = cache.digest("fortran unit", options, *parts)
+    if isinstance(unit := cache.load(key), Unit):
+        return unit
+    progress(f"reading {source.path}")
+    try:
+        unit = _lower(file)
+    except RecursionError:
+        message = "an expression or a chain of declarations here is nested too deeply to read"
+        raise InputError(Diagnostic("too-deep", message, Span(str(source.path)))) from None
+    cache.save(key, unit)
+    return unit
+
+
+def _lower(file: File) -> Unit:
+    # A run that finds everything in the cache need not load these.
+    from estimator.frontends.fortran.lowering.context import Output
+    from estimator.frontends.fortran.lowering.expressions import lower
+    from estimator.frontends.fortran.lowering.routines import lower_unit
+
+    settings = {name.lower(): (name, value) for name, value in file.source.settings}
+    output = Output(file, lower, settings, {name.lower(): name for name in file.source.symbols})
+    routines: list[Routine] = []
+    for line in file.units:
+        module = file.module(unit_name(line), line) if line.kind in MODULES else None
+        for scope in (module or declare_unit(line, file), *entries(line, None, file)):
+            routines += lower_unit(output, scope)
+    return Unit(
+        str(file.source.path),
+        tuple(routines),
+        tuple(output.setup),
+        file.overridden | output.overridden,
+        tuple(dict.fromkeys([*_missing_modules(file), *output.warnings])),
+    )
+
+
+def _missing_modules(file: File) -> Iterator[Diagnostic]:
+    seen = set()
+    for name, line in file.uses():
+        if name not in seen and not file.nearest(name) and not builtin_module(name):
+            seen.add(name)
+            message = f"no file defines the module `{name}`; what comes from it is unknown"
+            help = "if it is part of the program, add its source to the files to read"
+            yield Diagnostic("missing-module", message, line.span, help)

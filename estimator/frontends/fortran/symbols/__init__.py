@@ -1,0 +1,1 @@
+"""What names mean: types, scopes, declarations and the built-in modules."""

@@ -1,0 +1,1 @@
+"""Statements to trees, and trees to nested constructs."""

@@ -1,0 +1,48 @@
+"""Parse many files' statements: from the cache, each distinct text once, and in processes."""
+
+import os
+from collections.abc import Sequence
+
+from estimator.frontends import cache
+from estimator.frontends.fortran.syntax.tree import Parsed
+
+Trees = dict[str, Parsed | None]
+
+_WORTH_A_PROCESS = 30_000  # characters to parse: about half a second
+_CHUNK = 100
+
+
+def parse_files(files: Sequence[Sequence[str]]) -> Trees:
+    """The tree of every statement."""
+    trees: Trees = {}
+    missed = {}
+    for texts in files:
+        key = cache.digest("fortran trees", *texts)
+        if isinstance(found := cache.load(key), dict):
+            trees |= found
+        else:
+            missed[key] = texts
+    wanted = list({text: None for texts in missed.values() for text in texts if text not in trees})
+    if wanted:
+        trees.update(zip(wanted, _parse_all(wanted), strict=True))
+    for key, texts in missed.items():
+        cache.save(key, {text: trees[text] for text in texts})
+    return trees
+
+
+def _parse_all(texts: Sequence[str]) -> list[Parsed | None]:
+    from estimator.frontends.fortran.syntax.parsing import parse
+
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
+    workers = min(cores, sum(map(len, texts)) // _WORTH_A_PROCESS)
+    if workers > 1:
+        import multiprocessing
+        from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+        # Forked workers do not run the caller's main script again, as spawned ones would.
+        try:
+            with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
+                return list(pool.map(parse, texts, chunksize=_CHUNK))
+        except (OSError, BrokenExecutor, AssertionError, RecursionError):
+            pass  # no processes to be had, as in a daemon, or a tree too deep to send back
+    return list(map(parse, texts))

@@ -1,0 +1,113 @@
+"""Nest a file's statements into program units and constructs, with a stack of those still open."""
+
+from collections.abc import Iterable, Mapping
+
+from estimator.diagnostics import Diagnostic, InputError, Span
+from estimator.frontends.fortran.syntax.tree import Line, Name, Node, Parsed
+from estimator.frontends.fortran.text.prepare import Statement
+
+MAX_DEPTH = 200
+
+# What opens a construct, and the word after END that closes it.
+_UNITS = {
+    "Program": "program",
+    "Module_Stmt": "module",
+    "Submodule_Stmt": "submodule",
+    "Subroutine_Stmt": "subroutine",
+    "Function_Stmt": "function",
+    "Separate_Procedure": "procedure",
+    "Block_Data": "blockdata",
+}
+_OPENERS = _UNITS | {
+    "Interface_Stmt": "interface",
+    "Derived_Type_Stmt": "type",
+    "Enum": "enum",
+    "If_Then_Stmt": "if",
+    "Do": "do",
+    "Select_Case_Stmt": "select",
+    "Select_Type_Stmt": "select",
+    "Where_Construct_Stmt": "where",
+    "Forall_Construct_Stmt": "forall",
+    "Associate_Stmt": "associate",
+    "Block": "block",
+}
+_ARMS = {
+    "Else_If_Stmt": {"If_Then_Stmt"},
+    "Else": {"If_Then_Stmt", "Where_Construct_Stmt"},
+    "Masked_Elsewhere_Stmt": {"Where_Construct_Stmt"},
+    "Case_Stmt": {"Select_Case_Stmt"},
+    "Type_Guard_Stmt": {"Select_Type_Stmt"},
+    "Contains": {*_UNITS, "Derived_Type_Stmt"},
+}
+_ALSO_CLOSES = {"critical": "block", "blockdata": "block"}
+
+
+def syntax_error(message: str, span: Span) -> InputError:
+    return InputError(Diagnostic("syntax-error", message, span))
+
+
+def nest(statements: Iterable[Statement], trees: Mapping[str, Parsed | None]) -> list[Line]:
+    """The file's program units."""
+    root = Line("File", (), Span(""))
+    stack = [root]
+    for statement in statements:
+        parsed = trees[statement.text]
+        if parsed is None:
+            shown = statement.text.strip()
+            shown = shown if len(shown) <= 60 else f"{shown[:57]}..."
+            raise syntax_error(f"`{shown}` is not a Fortran statement", statement.span)
+        line = _line(parsed.node, statement.span)
+        line.label, line.name = parsed.label, parsed.name
+        line.directives = tuple(statement.directives)
+        _place(line, stack)
+    if len(stack) > 1:
+        raise syntax_error(f"this {_word(stack[-1])} has no END", stack[-1].span)
+    return root.body
+
+
+def _word(line: Line) -> str:
+    return _OPENERS[line.kind].upper()
+
+
+def _line(node: Node, span: Span) -> Line:
+    if node.kind != "Guarded":
+        return Line(node.kind, node.items, span)
+    kind, guard, action = node.items
+    if guard.kind != kind:
+        return _line(guard, span)
+    if action.kind in _OPENERS or action.kind in _ARMS or action.kind == "End":
+        raise syntax_error("a one-line IF, WHERE or FORALL cannot hold a construct", span)
+    return Line(kind, guard.items, span, body=[_line(action, span)], end=Line("End", (), span))
+
+
+def _place(line: Line, stack: list[Line]) -> None:
+    if len(stack) == 1 and line.kind not in _UNITS:
+        _place(Line("Program", (Name("main"),), line.span), stack)
+    top = stack[-1]
+    if line.kind == "Procedure_Stmt" and top.kind != "Interface_Stmt":
+        line.kind, line.items = "Separate_Procedure", (None, line.items[0][0])
+    if line.kind in _UNITS and top.kind not in ("File", "Interface_Stmt") and not top.arms:
+        raise syntax_error(f"this {_word(top)} has no END before line {line.span.line}", top.span)
+    if line.kind == "End":
+        _close(line, stack)
+    elif line.kind in _ARMS:
+        if top.kind not in _ARMS[line.kind]:
+            raise syntax_error(f"this statement cannot stand directly in {_word(top)}", line.span)
+        top.arms.append(line)
+    else:
+        (top.arms[-1] if top.arms else top).body.append(line)
+        if line.kind in _OPENERS and line.end is None:
+            stack.append(line)
+    if len(stack) > MAX_DEPTH:
+        raise syntax_error(f"constructs nest more than {MAX_DEPTH} deep", line.span)
+    while line.label and stack[-1].kind == "Do" and stack[-1].items[0] == line.label:
+        stack.pop().end = Line("End", (), line.span)
+
+
+def _close(line: Line, stack: list[Line]) -> None:
+    top, word = stack[-1], line.items[0]
+    closes = _OPENERS[top.kind] in (word, _ALSO_CLOSES.get(word)) if word else top.kind in _UNITS
+    if not closes:
+        message = f"the {_word(top)} at line {top.span.line} is still open at this END"
+        raise syntax_error(message, line.span)
+    stack.pop().end = line
