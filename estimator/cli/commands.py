@@ -61,7 +61,7 @@ def estimate(
     context: typer.Context,
     paths: Annotated[
         list[str] | None,
-        Argument(metavar="PATH", help="Source files or folders."),
+        Argument(metavar="PATH", hidden=True),
     ] = None,
     machine: Annotated[
         str | None,
@@ -124,8 +124,8 @@ def estimate(
 ) -> None:
     """Predict a program's time, and the cost of each loop.
 
-    The program's own arguments go after `--`. Settings not given here are taken from the nearest
-    p3t.toml.
+    A PATH is a source file or a folder. The program's own arguments go after `--`. Settings not
+    given here are taken from the nearest p3t.toml.
     """
     from dataclasses import replace
 
@@ -181,14 +181,12 @@ def _pairs(given: list[str] | None, alone: str) -> dict[str, str]:
 
 @app.command()
 def machines(
-    name: Annotated[
-        str | None, Argument(metavar="[NAME|FILE]", help="The machine to show in full.")
-    ] = None,
+    name: Annotated[str | None, Argument(metavar="NAME|FILE", hidden=True)] = None,
     schema: Annotated[
         bool, Option("--schema", help="Print the JSON Schema of machine files.")
     ] = False,
 ) -> None:
-    """List the bundled machines, or show one with the source of each figure."""
+    """List the bundled machines, or show one and its sources."""
     from estimator.reports import machine_report
 
     if schema and name is not None:

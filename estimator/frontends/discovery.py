@@ -115,7 +115,13 @@ def discover(
         if command.database:
             message = "-D and -I flags were taken from here"
             files.notes.append(Diagnostic("compile-commands", message, Span(command.database)))
-    kept = [source for real, source in sources.items() if not includes.is_part(real)]
+    parts = includes.parts()
+    kept = [source for real, source in sources.items() if real not in parts]
+    if parts:
+        part, whole = (sources[real].path for real in min(parts.items()))
+        more = f"; likewise {len(parts) - 1} more" if len(parts) > 1 else ""
+        message = f"{part} is read only as a part of {whole}, which includes it{more}"
+        files.notes.append(Diagnostic("included-source", message))
     if not kept:
         raise InputError(_nothing_to_read(paths, files.seen))
     return Program(

@@ -71,12 +71,14 @@ class Includes:
                 self.warnings.append(Diagnostic("ambiguous-include", message, line.span, help))
         return tuple(dict.fromkeys((*given, *inferred)))
 
-    def is_part(self, real: Path) -> bool:
-        """Whether another source includes this one, and is not included by it in turn."""
-        return any(
-            real in reached and other not in self._reached[real]
-            for other, reached in self._reached.items()
-        )
+    def parts(self) -> dict[Path, Path]:
+        """By real path, each source that another includes and not the reverse, with that other."""
+        return {
+            part: whole
+            for whole, reached in self._reached.items()
+            for part in reached
+            if part in self._reached and whole not in self._reached[part]
+        }
 
     def _folders_with(self, name: str) -> list[Path]:
         parts = Path(name).parts

@@ -1,6 +1,7 @@
 """Diagnostics in rustc's manner: the cause, the place, the source line and the help."""
 
 import os
+import re
 import textwrap
 from collections.abc import Iterator
 from itertools import islice
@@ -14,6 +15,8 @@ from estimator.reports.terminal import printable, unbroken
 
 Severity = Literal["error", "warning", "note"]
 
+_FLAG = re.compile(r"((?<!\S)--?[A-Za-z][\w-]*) ")
+_GLUE = "\0"  # a space that is not broken; `printable` leaves none in the text
 _STYLES = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}
 
 
@@ -31,16 +34,18 @@ def describe(diagnostic: Diagnostic, severity: Severity, width: int) -> Iterator
 
 
 def _paragraph(label: str, style: str, text: str, indent: str, width: int) -> Iterator[Text]:
-    """Words are kept whole, so that a path or flag can be copied."""
+    """Words are kept whole, and a flag with its value, so that they can be copied."""
     wrapper = textwrap.TextWrapper(
         width, label, indent, break_long_words=False, break_on_hyphens=False
     )
-    first, *others = (printable(line.expandtabs(4)) for line in text.strip().split("\n"))
+    first, *others = (
+        _FLAG.sub(rf"\1{_GLUE}", printable(line.expandtabs(4))) for line in text.strip().split("\n")
+    )
     opening, *lines = wrapper.wrap(first) or [label]
     wrapper.initial_indent = indent
     lines += (line for other in others for line in wrapper.wrap(other))
-    yield unbroken((label, style), opening[len(label) :])
-    yield from map(unbroken, lines)
+    yield unbroken((label, style), opening[len(label) :].replace(_GLUE, " "))
+    yield from (unbroken(line.replace(_GLUE, " ")) for line in lines)
 
 
 def _excerpt(span: Span, margin: str, style: str, width: int) -> Iterator[Text]:

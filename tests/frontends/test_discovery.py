@@ -61,7 +61,9 @@ def test_included_sources_are_not_compiled_again(write):
             "kept.f": "",
         }
     )
-    assert names(found(".")) == ["kept.c", "main.c", "kept.f", "old.f"]
+    program = found(".")
+    assert names(program) == ["kept.c", "main.c", "kept.f", "old.f"]
+    assert "common.f is read only as a part of old.f" in program.notes[0].message
 
 
 def test_a_header_is_found_where_only_one_fits(write):
