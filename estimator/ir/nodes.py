@@ -74,7 +74,7 @@ class Field:
 
 
 class Subscript(NamedTuple):
-    index: Expr
+    index: Expr  # type: ignore[assignment]  # hides tuple.index
     lower: Expr
     stride: Expr  # in bytes
 

@@ -4,7 +4,7 @@ Iterations are numbered by equality; then, from left to right, the period that c
 taken. Folding the result again finds repeats of repeats, such as output every 1,000 steps.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from itertools import chain
 
 from estimator.skeleton.nodes import Block, Loop
@@ -13,15 +13,15 @@ from estimator.symbolic.values import Index
 MAX_PERIOD = 16
 
 
-def fold(iterations: Sequence[Block], depth: int) -> Block:
-    """One block that means the same as the iterations in turn. New indices get this depth."""
+def fold(iterations: Sequence[Block], owner: Hashable) -> Block:
+    """One block that means the same as the iterations in turn. New indices get this owner."""
     level = 0
-    while len(folded := _fold_once(iterations, level, depth)) < len(iterations):
+    while len(folded := _fold_once(iterations, owner, level)) < len(iterations):
         iterations, level = folded, level + 1
     return tuple(chain.from_iterable(iterations))
 
 
-def _fold_once(iterations: Sequence[Block], level: int, depth: int) -> list[Block]:
+def _fold_once(iterations: Sequence[Block], owner: Hashable, level: int) -> list[Block]:
     numbers: dict[Block, int] = {}
     kinds = [numbers.setdefault(block, len(numbers)) for block in iterations]
     folded: list[Block] = []
@@ -29,7 +29,7 @@ def _fold_once(iterations: Sequence[Block], level: int, depth: int) -> list[Bloc
     while at < len(kinds):
         period, repeats = _longest_repeat(kinds, at)
         body = tuple(chain.from_iterable(iterations[at : at + period]))
-        index = Index.of(("repeat", level), depth, repeats)
+        index = Index.of(owner, -1 - level, repeats)
         folded.append((Loop(index, body),) if repeats > 1 and body else body)
         at += period * repeats
     return folded

@@ -2,7 +2,12 @@
 
 from collections.abc import Hashable
 
-from estimator.symbolic.values import Index, Unknown, Value, leaves, varies
+from estimator.symbolic.values import Index, Poly, Unknown, Value, leaves, varies
+
+
+def is_data(value: Value) -> bool:
+    """Whether only a run could give this value."""
+    return type(value) is Unknown and not value.remedies
 
 
 def bare(unknown: Unknown) -> Unknown:
@@ -14,8 +19,9 @@ def bare(unknown: Unknown) -> Unknown:
 
 def iterating(*values: Value) -> frozenset[Hashable]:
     """The remedy for a symbolic value: iterate the loops that it depends on."""
-    return frozenset(
-        atom.owner for value in values for atom in leaves(value) if type(atom) is Index
+    indices = {atom for value in values for atom in leaves(value) if type(atom) is Index}
+    return frozenset(index.owner for index in indices).union(
+        *(iterating(index.trips) for index in indices if type(index.trips) is Poly)
     )
 
 
@@ -47,12 +53,13 @@ def helped(unknown: Unknown, remedies: frozenset[Hashable]) -> Unknown:
 
 def choosing(condition: Value, *options: Value) -> Unknown:
     """The result of a choice. Knowing the condition may be enough, even if an option is data."""
-    if type(condition) is Unknown and not condition.remedies:
+    if is_data(condition) and not leaves(condition):
+        assert type(condition) is Unknown
         return bare(condition)
     unknowns = [value for value in (condition, *options) if type(value) is Unknown]
     if not unknowns:
         return lost("a value that changes within a loop", condition, *options)
-    if all(type(option) is Unknown and not option.remedies for option in options):
+    if all(map(is_data, options)):
         return bare(unknowns[-1])
     remedies = iterating(condition).union(*(unknown.remedies for unknown in unknowns))
     return helped(bare(unknowns[0]), remedies)

@@ -102,7 +102,7 @@ class Atom:
 class Index(Atom):
     """Counts 0 .. trips - 1. `trips` is never negative, and may hold outer indices.
 
-    `owner` tells the evaluator which loop this is, and `depth` which of its recursive instances.
+    `owner` tells the evaluator which loop this is, and `depth` tells its indices apart.
     """
 
     __slots__ = ("depth", "owner", "trips")

@@ -1,0 +1,76 @@
+"""A routine at one depth of recursion: its locals, its compiled body, and calls of it.
+
+Each depth has a frame of its own, so the address of every local is a constant.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from estimator.evaluate.jumps import land
+from estimator.evaluate.memo import Memo
+from estimator.evaluate.memory.blocks import Block, Life, stored
+from estimator.evaluate.memory.pieces import UNDEFINED
+from estimator.ir import nodes as ir
+from estimator.skeleton.nodes import Region, Scope
+from estimator.symbolic.values import Value
+
+if TYPE_CHECKING:
+    from estimator.evaluate.evaluator import Evaluator
+
+RESULT = stored(ir.Type("void", 8))  # whatever its own type is
+
+
+class Frame:
+    def __init__(self, evaluator: Evaluator, routine: ir.Routine, region: Region) -> None:
+        self.evaluator, self.state = evaluator, evaluator.state
+        self.routine, self.region = routine, region
+        self.life = Life()
+        self.entry = self.state.world.everywhere  # of the call in progress
+        self.result = self.state.memory.new_block("", 8, self.life)
+        self._locals: dict[str, Block] = {"": self.result}
+        self._memo = Memo(self.state)
+
+    @cached_property
+    def communicates(self) -> bool:
+        return self.evaluator.survey.traits(*self.routine.body).communicates
+
+    @cached_property
+    def _body(self) -> Callable[[], None]:
+        return self.evaluator.compile_body(self, self.routine.body)
+
+    def block(self, variable: ir.Variable) -> Block:
+        if variable.static:
+            return self.evaluator.static(variable)
+        if variable.key not in self._locals:
+            block = self.state.memory.new_block(variable.name, variable.size, self.life)
+            self.evaluator.pin(block, self.routine, variable)
+            self._locals[variable.key] = block
+        return self._locals[variable.key]
+
+    def call(self, args: Sequence[Value]) -> Value:
+        state, memory = self.state, self.state.memory
+        key = tuple(args), memory.active
+        inputs = self._memo.inputs(key)
+        if inputs is not None and (result := self._memo.replay(key, inputs)) is not None:
+            return result
+        start, steps, span = state.checkpoint(), state.steps, state.span
+        outer = memory.begin_watch()
+        self.life.born, self.entry = memory.tick(), start.active
+        for parameter, value in zip(self.routine.parameters, args, strict=False):
+            memory.write_cell(self.block(parameter.variable), 0, stored(parameter.type), value)
+        self._body()
+        land(state, self, start.active, start.escapes)
+        result = memory.read_cell(self.result, 0, RESULT) if self.result.cells else UNDEFINED
+        watch = memory.end_watch(outer)
+        scope = Scope(self.region, state.recorder.take(start.items, start.active))
+        state.recorder.items.append((start.active, scope))
+        changes = memory.journal.since(start.memory, lambda block: block.life is not self.life)
+        for block in self._locals.values():
+            block.cells.clear()
+            block.layers = ()
+        self._memo.keep(key, inputs, start, watch, changes, scope, result, state.steps - steps)
+        state.span = span
+        return result

@@ -1,0 +1,145 @@
+"""Finds the slice of a program that must be run, by demand.
+
+Every loop starts out summarised, which is quick but leaves some values unknown. Such an unknown
+names its remedies: the loops to iterate, the messages to follow. When one reaches something that
+matters, the remedies are granted if the budget allows, and evaluation goes back: to the loop, if it
+is still open, or else to the start. What was learnt is kept from one pass to the next.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from enum import IntEnum
+from math import prod
+from typing import NamedTuple
+
+from estimator.diagnostics import Span
+from estimator.evaluate.memory.store import Unset
+from estimator.symbolic.values import Unknown
+
+
+class Need(IntEnum):
+    """What a value steers, as the statements that one run of a loop may take to find it."""
+
+    WORK = 120_000
+    MESSAGES = 1_200_000
+
+
+class Effort(IntEnum):
+    SUMMARY = 0
+    PAIRS = 1  # a first-time flag, a pointer swap or a direction flag
+    SIXES = 2  # also three buffers in rotation
+    ITERATE = 3
+
+
+SHORT_LOOP = 16  # trips; iterating is then cheaper than looking for a period
+CHEAP_RESTART = 2_000  # statements
+REPLAYED_TRIP = 12  # statements that an iteration takes when its calls are remembered
+# Over all passes: no more is granted once so many statements, or passes, were run.
+PATIENCE = {Need.WORK: (600_000, 40), Need.MESSAGES: (4_000_000, 400)}
+
+
+@dataclass(eq=False)
+class LoopSite:
+    """What is known of one loop. As a remedy it means: work harder on this loop."""
+
+    span: Span
+    effort: Effort = Effort.SUMMARY
+    floor: Effort = Effort.SUMMARY  # what its periodic state needs in any case
+    allowance: int = 0  # statements, for iterating
+    refused: int = 0  # the greatest allowance that proved too small
+    steers_itself: bool = False  # its own skeleton needs the iterating, not only later code
+    bounded: bool = False  # by an exit that is known
+    endless: bool = False  # iterating it found no known exit
+    finished: bool = False  # once at least, as a summary, in this pass
+    aperiodic: set[Hashable] = field(default_factory=set)  # cells in which no period was found
+    trips: int = 0  # the most in one run, where that is known
+    statements: int = 1  # in an iteration
+    within: dict[LoopSite, int] = field(default_factory=dict)  # summarised loops around, and trips
+
+
+class Follow(NamedTuple):
+    """The remedy for a received value: follow the messages with this tag, or with None all."""
+
+    tag: int | None
+
+
+class Retry(Exception):
+    """Run an open loop or branch again, with what has been learnt of it."""
+
+    def __init__(self, site: Hashable) -> None:
+        self.site = site
+
+
+class Restart(Exception):
+    """Begin another pass."""
+
+
+class Lessons:
+    def __init__(self) -> None:
+        self.granted: set[Hashable] = set()  # the remedies that are not loops
+        self.fresh: set[Hashable] = set()  # granted too late for this pass
+        self.stale: set[Hashable] = set()  # loops that were summarised, then iterated, in this pass
+        self.passes = 0
+        self.spent = 0  # statements, in earlier passes
+        self.version = 0
+
+    def demand(self, unknown: Unknown, need: Need, open_loops: list[LoopSite], steps: int) -> None:
+        """Go back for an unknown that matters. Returns if this pass must do without it."""
+        remedies = unknown.remedies
+        loops = {remedy for remedy in remedies if isinstance(remedy, LoopSite)}
+        statements, passes = PATIENCE[need]
+        if self.spent + steps > statements or self.passes > passes:
+            return
+        if any(site.refused >= need for site in loops):
+            return
+        local = [site for site in open_loops if site in loops]
+        late = {site for site in loops if site.effort < Effort.ITERATE or site in self.stale}
+        late -= set(local)
+        if any(self._cost(site, loops, need) > need for site in late):
+            return
+        others = {r for r in remedies - self.granted if isinstance(r, Follow)}
+        stuck = [site for site in local if site.effort < Effort.ITERATE or not site.steers_itself]
+        if not (late or others or stuck or remedies & self.fresh) and need is Need.MESSAGES:
+            others = {r for r in remedies - self.granted if isinstance(r, Unset)}  # a last resort
+        if not (late or others) and not remedies & self.fresh:
+            if stuck and self._escalate(stuck, loops, need):
+                raise Retry(stuck[0])
+            return
+        for site in late:
+            site.effort = Effort.ITERATE
+        for site in loops:
+            site.allowance = max(site.allowance, need)
+        self.granted |= others
+        self.fresh |= late | others
+        self.version += 1
+        if need is Need.MESSAGES or steps < CHEAP_RESTART:
+            raise Restart
+
+    def _escalate(self, sites: list[LoopSite], loops: set[LoopSite], need: Need) -> bool:
+        """Raise the effort on open loops, trying periods before iterating."""
+        patient = [s for s in sites if s.effort < Effort.SIXES and s.trips > SHORT_LOOP]
+        if patient and len(loops) == 1:
+            patient[0].effort = Effort(patient[0].effort + 1)
+        elif any(self._cost(site, loops, need) > need for site in sites):
+            if len(loops) > 1:
+                return False
+            self.refuse(sites[0], need)
+        else:
+            for site in sites:
+                site.effort, site.steers_itself = Effort.ITERATE, True
+                site.allowance = max(site.allowance, need)
+            self.stale.update(site for site in sites if site.finished)
+        self.version += 1
+        return True
+
+    def refuse(self, site: LoopSite, allowance: int) -> None:
+        site.refused = max(site.refused, allowance)
+        site.effort, site.steers_itself = site.floor, False
+        self.version += 1
+
+    def _cost(self, site: LoopSite, loops: set[LoopSite], need: Need) -> int:
+        each = site.statements if need is Need.WORK else min(site.statements, REPLAYED_TRIP)
+        repeats = prod(trips for outer, trips in site.within.items() if outer in loops)
+        return max(site.trips, 1) * each * repeats

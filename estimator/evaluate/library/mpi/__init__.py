@@ -1,0 +1,1 @@
+"""MPI for all ranks at once: what each call sends, and the values that it gives back."""

@@ -1,0 +1,1 @@
+"""Loops: summarised where that is enough, iterated where it is not."""

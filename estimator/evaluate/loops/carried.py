@@ -1,0 +1,220 @@
+"""The state that a loop carries from one iteration to the next: guesses at it, and their check."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from estimator.evaluate.lessons import SHORT_LOOP, Effort, Retry
+from estimator.evaluate.loops.aftermath import Aftermath, Key, peek
+from estimator.evaluate.memory.blocks import REACH, Block
+from estimator.evaluate.memory.effects import writes
+from estimator.evaluate.memory.pieces import UNDEFINED, Run, overlap
+from estimator.evaluate.memory.store import Read, Watch
+from estimator.evaluate.state import Checkpoint
+from estimator.symbolic.algebra import add, around, linear, mul, near, sub
+from estimator.symbolic.ranges import extremes
+from estimator.symbolic.unknowns import is_data
+from estimator.symbolic.values import Index, Unknown, Value, leaves, poly
+
+if TYPE_CHECKING:
+    from estimator.evaluate.loops.runs import LoopRun
+
+_SECOND_THOUGHTS = 2  # a step may change once other cells are guessed
+_LARGE_BODY = 24  # statements; in a smaller loop, a flag is not worth looking for a period
+
+
+class Stride(NamedTuple):
+    start: Value
+    step: Value
+    tries: int = 0
+    periodic: bool = False  # its first two values were plain, so it may be going round
+
+    def at(self, number: Value) -> Value:
+        return add(self.start, mul(self.step, number))
+
+
+class Carried:
+    def __init__(self, run: LoopRun) -> None:
+        self._run, self._state, self._memory = run, run.state, run.state.memory
+        self._guesses: dict[Key, Stride | Unknown] = {}
+        self._ranges: dict[tuple[Block, Run], None] = {}  # forgotten before the body runs
+
+    def guess_from_step(self, period: int) -> None:
+        """Read the strides of C's `for` off its step, which saves a round."""
+        state, memory, step = self._state, self._memory, self._run.code.step
+        if step is None:
+            return
+        start = state.checkpoint()
+        step()
+        changed = writes(memory.journal.since(start.memory), start.time)
+        keys = [(w.block, w.piece.low, w.piece.type) for w in changed if w.is_cell and w.piece.type]
+        after = [peek(memory, key) for key in keys]
+        state.restore(start)
+        for key, now in zip(keys, after, strict=True):
+            before = memory.read_cell(*key)
+            if (stride := self._step(key, before, now)) is not None:
+                self._guesses[key] = Stride(before, mul(stride, period), 0, type(now) is int)
+
+    def assume(self, index: Index) -> None:
+        for block, run in self._ranges:
+            self._memory.lay(block, run)
+        for key, guess in self._guesses.items():
+            self._memory.write_cell(
+                *key, guess if isinstance(guess, Unknown) else guess.at(poly(index))
+            )
+
+    def finals(self, index: Index) -> dict[Key, Value]:
+        return {k: g.at(index.trips) for k, g in self._guesses.items() if isinstance(g, Stride)}
+
+    def revise(
+        self,
+        index: Index,
+        aftermath: Aftermath,
+        watch: Watch,
+        marked: list[Block],
+        start: Checkpoint,
+    ) -> bool:
+        """Undo the body's writes and check the guesses against them. Whether any has changed."""
+        memory = self._memory
+        seen: dict[Block, list[Read]] = {}
+        exposed = set()
+        for read, (_, informative) in watch.reads.items():
+            exposed.add((read.block, read.offset, read.type))
+            if informative:
+                seen.setdefault(read.block, []).append(read)
+
+        def was_seen(block: Block, piece: Run) -> bool:
+            return any(overlap(piece, r.low, r.high, r.type) for r in seen.get(block, ()))
+
+        def cell_seen(key: Key) -> bool:
+            return was_seen(key[0], Run(key[1], key[1] + key[2].size, 0, key[2]))
+
+        after = {
+            key: peek(memory, key)
+            for key in aftermath.cells
+            if key in self._guesses or key in exposed or cell_seen(key)
+        }
+        continuing = memory.active
+        memory.journal.undo(start.memory)
+        changed = any(
+            r.type is None or r.type.kind != "int" for b in marked for r in seen.get(b, ())
+        )
+        for key, now in after.items():
+            memory.active = start.active
+            before = memory.read_cell(*key)
+            memory.active = continuing
+            guess = self._revised(key, index, before, now, cell_seen(key), aftermath)
+            if guess is not None:
+                self._guesses[key], changed = guess, True
+        for block, smear in aftermath.ranges():
+            covered = any(
+                b is block
+                and r.low <= smear.low
+                and smear.high <= r.high
+                and r.type in (None, smear.type)
+                for b, r in self._ranges
+            )
+            if not covered and was_seen(block, smear):
+                self._ranges[block, smear], changed = None, True
+        return changed
+
+    def _revised(
+        self,
+        key: Key,
+        index: Index,
+        before: Value,
+        now: Value,
+        informative: bool,
+        aftermath: Aftermath,
+    ) -> Stride | Unknown | None:
+        """A better guess for a cell, or None if the one in use holds."""
+        guess = self._guesses.get(key)
+        if isinstance(guess, Unknown):
+            return None
+        if guess is None:
+            if self._same(key, before, now) and not (informative and type(now) is Unknown):
+                return None
+            step = self._step(key, before, now, index)
+            if step is not None:
+                return Stride(before, step, 0, type(now) is int)
+            if (
+                is_data(before)
+                and not informative
+                and before is not UNDEFINED
+                and near(before) == 0
+            ):
+                return None
+            periodic = type(before) is not Unknown and type(now) is not Unknown and not leaves(now)
+        else:
+            current = guess.at(poly(index))
+            if self._same(key, add(current, guess.step), now):
+                return None
+            step = self._step(key, current, now)
+            if step is not None and index not in leaves(step) and guess.tries < _SECOND_THOUGHTS:
+                return guess._replace(step=step, tries=guess.tries + 1)
+            periodic = guess.periodic and not is_data(now)
+        if periodic and key[2].kind == "int":
+            self._look_for_period(
+                key,
+                max(extremes(before)[1], 0 if type(now) is Unknown else extremes(now)[1]) > REACH,
+            )
+        unknown = aftermath.changing(now)
+        return (
+            around(unknown, before)
+            if type(before) is int and before > REACH and self._stays(before, now)
+            else unknown
+        )
+
+    def _stays(self, before: Value, now: Value) -> bool:
+        old, new = self._memory.locate(before), self._memory.locate(now)
+        return old is not None and new is not None and old[0] is new[0]
+
+    def _same(self, key: Key, expected: Value, now: Value) -> bool:
+        if type(expected) is Unknown or type(now) is Unknown:
+            if type(expected) is not type(now) or expected is UNDEFINED:
+                return False
+            expected, now = near(expected), near(now)
+        if expected == now or key[2].kind != "int":
+            return expected == now
+        return self._state.narrow(sub(now, expected)) == 0
+
+    def _step(
+        self, key: Key, before: Value, now: Value, index: Index | None = None
+    ) -> Value | None:
+        """The amount by which an integer moves, if that can be the same in every iteration."""
+        if (
+            key[2].kind != "int"
+            or (type(before) is Unknown) != (type(now) is Unknown)
+            or before is UNDEFINED
+        ):
+            return None
+        step = self._state.narrow(sub(near(now), near(before)))
+        if index in leaves(step):  # as in `previous = i`: right if it starts one step behind
+            assert index is not None
+            line = linear(step, index)
+            step = line[0] if line is not None and line[0] == line[1] else 0
+        if (
+            step == 0
+            or type(step) is Unknown
+            or max(map(abs, extremes(step, at_witness=True))) > REACH
+        ):
+            return None
+        return step
+
+    def _look_for_period(self, key: Key, is_pointer: bool) -> None:
+        """Try again with several iterations at a time; go back if the cell shows no period."""
+        run, site = self._run, self._run.site
+        worthwhile = is_pointer or (
+            site.statements > _LARGE_BODY and not 0 < site.trips <= SHORT_LOOP
+        )
+        if not worthwhile or key in site.aperiodic or run.effort is not site.floor:
+            return
+        follows = site.effort is site.floor
+        if site.floor < (Effort.SIXES if is_pointer else Effort.PAIRS):
+            site.floor = Effort(site.floor + 1)
+        else:
+            site.aperiodic.add(key)
+            site.floor = Effort.SUMMARY
+        site.effort = site.floor if follows else site.effort
+        self._state.lessons.version += 1
+        raise Retry(site)

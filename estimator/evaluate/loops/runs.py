@@ -1,0 +1,276 @@
+"""One run of a loop: iterations peeled, summarised, or taken one by one.
+
+A loop whose end depends on data is in `doubt`. It runs to its known bound, or for the trips that
+the user gave, or for a default; what it leaves behind is then unknown, unless the user gave them.
+"""
+
+from collections.abc import Callable, Hashable
+
+from estimator.diagnostics import Diagnostic
+from estimator.evaluate.jumps import land, park
+from estimator.evaluate.lessons import Effort, Retry
+from estimator.evaluate.loops.code import LoopCode
+from estimator.evaluate.loops.summary import DEFAULT_TRIPS, Summary
+from estimator.evaluate.memory.blocks import REACH, Cell
+from estimator.evaluate.predicates import Literal
+from estimator.evaluate.state import MAX_STEPS, Checkpoint, cause
+from estimator.skeleton.folding import fold
+from estimator.skeleton.nodes import Block, Scope, Trip
+from estimator.symbolic.algebra import add, both, le, lt, negation
+from estimator.symbolic.ranges import extremes
+from estimator.symbolic.unknowns import bare, lost
+from estimator.symbolic.values import Chance, Poly, Unknown, Value, poly
+
+# For each effort short of iterating: the iterations to peel, and to take together.
+_PLANS = {Effort.SUMMARY: (0, 1), Effort.PAIRS: (1, 2), Effort.SIXES: (3, 6)}
+_SEARCH_FOR_BOUND = 150_000  # statements, in a loop in doubt that has shown no known exit yet
+_MAX_OPEN_EXITS = 12
+_TRIP = Trip()
+
+
+class _Symbolic(Exception):
+    """The loop's end depends on an enclosing index, so it cannot be iterated."""
+
+
+def run_loop(code: LoopCode) -> None:
+    state, site = code.state, code.site
+    start = state.checkpoint()
+    while True:
+        try:
+            _attempt(code, start)
+            return
+        except Retry as retry:
+            if retry.site is not site:
+                raise
+            state.restore(start)
+
+
+def _attempt(code: LoopCode, start: Checkpoint) -> None:
+    state, site = code.state, code.site
+    if site.effort is not Effort.ITERATE:
+        LoopRun(code, site.effort).execute()
+        return
+    kept = None
+    if not site.steers_itself and not any(loop.for_values_only for loop in state.loops):
+        # Only later code needs the iterations, so the skeleton keeps the shorter summary.
+        LoopRun(code, site.floor).execute()
+        kept = state.recorder.items[start.items :]
+        assumed = [
+            c.table[c.key] for c in state.facts.since(start.facts) if c.table is state.assumptions
+        ]
+        state.restore(start)
+    try:
+        LoopRun(code, Effort.ITERATE, for_values_only=kept is not None).execute()
+    except _Symbolic:
+        state.restore(start)
+        LoopRun(code, site.floor).execute()
+        return
+    if kept is not None:
+        state.recorder.items[start.items :] = kept
+        for assumption in assumed:
+            state.assume(assumption)
+
+
+class LoopRun:
+    def __init__(self, code: LoopCode, effort: Effort, *, for_values_only: bool = False) -> None:
+        self.code, self.state, self.site = code, code.state, code.site
+        self.effort, self.for_values_only = effort, for_values_only
+        self.summarising = effort is not Effort.ITERATE
+        self.start = self.state.checkpoint()
+        self.started = self.start.time
+        self.entry = self.start.active
+        self.done: Value = 0  # iterations
+        self.number: Value = 0  # of the iteration in progress
+        self.limit: int | None = None
+        self.is_settled = False
+        self.unknown: Unknown | None = None  # what its end depends on
+        self.untaken: dict[Hashable, Callable[[], None]] = {}  # the arms that would have left it
+        self.steady: dict[Hashable, Value] | None = None  # cells that every iteration leaves alike
+        self.blocks: list[Block] = []
+        self._names = ""
+
+    def execute(self) -> None:
+        state, code, memory = self.state, self.code, self.state.memory
+        self._test = code.begin()
+        header = state.recorder.mark()
+        state.loops = (*state.loops, self)
+        if entering := [e.where for e in state.escapes if e.target in code.targets]:
+            self.entry = state.world.join([self.entry, *entering])
+            self._once()
+        if self.summarising:
+            self._summarise(*_PLANS[self.effort])
+        else:
+            self._iterate()
+        state.loops = self.start.loops
+        self.site.finished |= self.summarising
+        land(state, self.site, self.start.active, self.start.escapes)
+        assumed = self.unknown is not None and not self.is_settled
+        body = (
+            state.recorder.take(self.start.items, self.entry) if header > self.start.items else ()
+        )
+        body += fold(self.blocks, self.site)
+        region = code.region or next(
+            loop.code.region for loop in state.loops[::-1] if loop.code.region
+        )
+        if code.region is None and not assumed:
+            state.recorder.items += [(self.entry, node) for node in body]
+        else:
+            state.recorder.items.append((self.entry, Scope(region, body, assumed)))
+        if assumed:
+            self._state_assumption()
+            after, memory.active = memory.active, self.entry
+            self._forget_progress()
+            memory.active = after
+            self._might_have_left()
+
+    def _summarise(self, peeled: int, period: int) -> None:
+        memory = self.state.memory
+        for _ in range(peeled):
+            self._once()
+        while memory.active.ranks:
+            summary = Summary(self, period)
+            if not summary.attempt():
+                self._once()
+            elif summary.ends_at_test:
+                mark = self.state.recorder.mark()
+                self.goes_on(self.done)
+                self.blocks.append(self.state.recorder.take(mark, self.entry))
+                return
+            else:
+                for _ in range(period):  # one of these leaves, though it may not be plain which
+                    self._once()
+                return
+
+    def _iterate(self) -> None:
+        state, site, memory = self.state, self.site, self.state.memory
+        first, count = state.steps, 0
+        while memory.active.ranks:
+            self._once()
+            spent, count = state.steps - first, count + 1
+            if count % 256 == 0:
+                memory.journal.since(self.start.memory)
+                state.facts.since(self.start.facts)
+            if len(open_exits := memory.active.beyond(self.entry)) > _MAX_OPEN_EXITS:
+                state.demand(lost("a loop's end", *(x.value for x in open_exits)), self.code.need)
+                raise _Symbolic
+            if (
+                self.unknown
+                and self.limit is None
+                and not site.bounded
+                and spent > _SEARCH_FOR_BOUND
+            ):
+                site.endless = True
+                raise Retry(site)
+            if spent > site.allowance or state.steps > MAX_STEPS // 2:
+                state.lessons.refuse(site, site.allowance)
+                raise Retry(site)
+
+    def _once(self) -> None:
+        state = self.state
+        if not state.memory.active.ranks and self.done != 0:
+            return
+        state.steps += 1
+        state.check_steps()
+        mark = state.recorder.mark()
+        self.iteration(self.done)
+        self.done = add(self.done, 1)
+        self.blocks.append(state.recorder.take(mark, self.entry))
+        if self.steady is None and self.unknown is not None:
+            self.steady = {key: cell.value for key, cell in self._written()}
+
+    def iteration(self, number: Value, *, tested: bool = False) -> None:
+        """One pass. If `tested`, the test at its top is known to hold."""
+        code, memory = self.code, self.state.memory
+        self.number = number
+        if code.test_first and memory.active.ranks:
+            going = self.goes_on(number)
+            if not tested:
+                self._leave_unless(going)
+        if code.counts_trips and memory.active.ranks:
+            self.state.recorder.add(_TRIP)
+        code.body()
+        if code.step is not None:
+            code.step()
+        if not code.test_first and memory.active.ranks:
+            self._leave_unless(self.goes_on(add(number, 1)))
+
+    def goes_on(self, number: Value) -> Value:
+        """Whether the iteration with this number runs, as far as can be known."""
+        state = self.state
+        going = self._test(number)
+        if type(going) is not int:
+            going = state.narrow(state.follow(going))
+        if type(going) is Unknown:
+            state.demand(going, self.code.need)
+            self.doubt(going, self.code.names)
+            going = going.high
+        return going if self.limit is None else both(going, lt(number, self.limit))
+
+    def _leave_unless(self, going: Value) -> None:
+        state, memory = self.state, self.state.memory
+        if going == 1:
+            return
+        if type(going) is Poly and not self.summarising:
+            raise _Symbolic
+        leaving = state.world.restrict(memory.active, negation(going))
+        if not any(exit.covers(leaving) for sweep in state.sweeps for exit in sweep.refuted):
+            park(state, self.site, leaving)
+            memory.active = state.world.restrict(memory.active, going)
+
+    def doubt(self, unknown: Unknown, names: str) -> None:
+        if self.unknown is not None:
+            return
+        self.unknown, self._names = bare(unknown), names
+        settlement = self.state.settlement(self.site.span, "trips")
+        self.limit = self.code.loop.hints.trips if settlement is None else int(settlement.value)
+        self.is_settled = self.limit is not None
+        if self.limit is None and self.site.endless and not self.summarising:
+            self.limit = DEFAULT_TRIPS
+
+    def is_last(self) -> Value:
+        """Whether this is the iteration in which an exit that depends on data is taken."""
+        return 0 if self.limit is None else le(self.limit - 1, self.number)
+
+    def _state_assumption(self) -> None:
+        assert self.unknown is not None
+        span = self.site.span
+        on = f" on {self._names}" if self._names else ""
+        why = f"this loop's end{on} depends on {cause(self.unknown)}"
+        help = f"write a `p3t trips(N)` directive above it, or pass --assume {span}:trips=N"
+        if self.limit is None:
+            code, message = "unknown-exit", f"{why}; assumed to run to its bound"
+        else:
+            code, message = "unknown-trips", f"{why}; assumed {self.limit} trips"
+        self.state.assume(Diagnostic(code, message, span, help))
+
+    def _written(self) -> list[tuple[Hashable, Cell]]:
+        changes = self.state.memory.journal.since(self.start.memory)
+        return [((c.owner, c.key), c.table[c.key]) for c in changes if c.table is c.owner.cells]
+
+    def _forget_progress(self) -> None:
+        """Make unknown what depends on how many iterations there were. Buffers may stay swapped."""
+        assert self.unknown is not None
+        for key, cell in self._written():
+            block, offset = key  # type: ignore[misc]
+            is_pointer = cell.type.size == 8 and extremes(cell.value)[0] > REACH
+            if not is_pointer and (self.steady or {}).get(key) != cell.value:
+                self.state.memory.write_cell(block, offset, cell.type, self.unknown)
+
+    def _might_have_left(self) -> None:
+        """Give the exits that were not taken no weight, but make unknown what they would set."""
+        state, memory = self.state, self.state.memory
+        if self.limit is not None:
+            return
+        assert self.unknown is not None
+        for branch, arm in self.untaken.items():
+            entry, before = memory.active, state.escapes
+            weight = poly(Chance.of(branch, 0.0, True))
+            literal = Literal(self.unknown, weight, memory.tick())
+            memory.active = entry.given(literal)
+            arm()
+            state.escapes, inside = (
+                tuple(e for e in state.escapes if e.target not in self.code.targets),
+                [e.where for e in state.escapes if e.target in self.code.targets],
+            )
+            parts = [memory.active, *inside, entry.given(literal.opposite())]
+            memory.active = entry if state.escapes == before else state.world.join(parts)

@@ -1,0 +1,208 @@
+"""Runs a loop's body once for all its iterations, with a symbolic index.
+
+It is a proof by induction. Guess what each carried cell holds at iteration i, run the body, and
+check the guess for i + 1; a cell that fails becomes unknown. Then solve each exit for the first
+iteration that takes it, and run once more to confirm the iterations before that.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
+
+from estimator.diagnostics import Diagnostic, InputError
+from estimator.evaluate.loops.aftermath import Aftermath
+from estimator.evaluate.loops.carried import Carried
+from estimator.evaluate.memory.effects import writes
+from estimator.evaluate.predicates import Predicate
+from estimator.evaluate.state import Sweep
+from estimator.skeleton.nodes import Loop
+from estimator.symbolic.algebra import add, lt, mul, negation, substitute
+from estimator.symbolic.ranges import extremes
+from estimator.symbolic.solving import NEVER, earlier, first
+from estimator.symbolic.unknowns import lost
+from estimator.symbolic.values import Index, Poly, Unknown, Value, Vector, poly
+
+if TYPE_CHECKING:
+    from estimator.evaluate.loops.runs import LoopRun
+
+DEFAULT_TRIPS = 100
+_SOLVING_ROUNDS = 3
+
+
+class Summary:
+    """Takes `period` iterations at a time, from those that the run has done."""
+
+    def __init__(self, run: LoopRun, period: int) -> None:
+        self._run, self._period = run, period
+        self._state, self._memory = run.state, run.state.memory
+        self._start = run.state.checkpoint()
+        self._carried = Carried(run)
+        self._cap: Value = NEVER  # the first iteration that leaves other than by the test
+        self._exits: list[tuple[Index, Predicate]] = []
+        self._solved = 0
+        self._pooled: frozenset[Hashable] = frozenset()
+        self._avoided = run.state.avoided
+
+    @property
+    def ends_at_test(self) -> bool:
+        return self._period == 1 and self._run.code.test_first and not self._exits
+
+    def attempt(self) -> bool:
+        """Summarise as many iterations as are alike. False, with nothing done, if under two are."""
+        state = self._state
+        self._carried.guess_from_step(self._period)
+        while True:
+            state.check_steps()
+            trips = self._trips()
+            if type(trips) is not Poly and extremes(trips)[1] < 2:
+                return False
+            outcome = self._round(Index.of(self._run.site, len(state.sweeps), trips))
+            if outcome:
+                return True
+            state.restore(self._start)
+            if outcome is None:
+                return False
+
+    def _number(self, index: Index, copy: int = 0) -> Value:
+        return add(self._run.done, add(mul(poly(index), self._period), copy))
+
+    def _trips(self) -> Value:
+        state, run = self._state, self._run
+        trips = self._cap
+        if run.code.test_first:
+            index = Index.of(run.site, len(state.sweeps), NEVER)
+            self._carried.assume(index)
+            fails = negation(run.goes_on(self._number(index)))
+            state.restore(self._start)
+            trips = earlier(trips, self._first(fails, index))
+            if run.limit is not None:
+                trips = earlier(
+                    trips, self._first(negation(lt(self._number(index), run.limit)), index)
+                )
+        return state.narrow(state.follow(trips))
+
+    def _first(self, condition: Value, index: Index) -> Value:
+        found = (
+            None if type(condition) is Unknown else first(condition, index, self._state.world.size)
+        )
+        if found is not None and type(found) is not Unknown:
+            return found
+        unknown = lost("a condition that has no closed form", condition)
+        self._state.demand(unknown, self._run.code.need)
+        self._run.doubt(unknown, self._run.code.names)
+        return NEVER
+
+    def _round(self, index: Index) -> bool | None:
+        """True if the summary now stands, False to try again, None if there is none to make."""
+        state, memory, run, start = self._state, self._memory, self._run, self._start
+        limit, marked, steps = run.limit, len(memory.marked), state.steps
+        ran = lt(0, index.trips)
+        inside = state.world.restrict(start.active, ran) if type(ran) is Vector else start.active
+        self._measure(index)
+        outer = memory.begin_watch()
+        memory.active = inside
+        self._carried.assume(index)
+        sweep = Sweep(run.site, index, self._refuted(index, inside), self._pooled)
+        state.sweeps = (*state.sweeps, sweep)
+        for copy in range(self._period):
+            run.iteration(self._number(index, copy), tested=copy == 0)
+        state.sweeps = start.sweeps
+        watch = memory.end_watch(outer)
+        run.site.statements = max(run.site.statements, (state.steps - steps) // self._period + 1)
+        if not memory.active.ranks:
+            return None
+        exits = [e.where.on(inside.ranks) for e in state.escapes if e not in start.escapes]
+        heap = run.code.frame.evaluator.heap
+        effects = writes(memory.journal.since(start.memory), start.time)
+        effects = [write for write in effects if not heap.is_freed(write.block)]
+        aftermath = Aftermath(run, index, inside, effects)
+        if (
+            self._carried.revise(index, aftermath, watch, memory.marked[marked:], start)
+            | self._pool()
+        ):
+            self._cap, self._exits, self._solved = NEVER, [], 0
+            return False
+        if self._solve(index, inside, exits) or run.limit != limit or self._lacks_bound(index):
+            return False
+        self._commit(index, inside, aftermath)
+        return True
+
+    def _measure(self, index: Index) -> None:
+        """Note the loop's size, by which iterating it will be judged."""
+        site = self._run.site
+        trips = extremes(index.trips, at_witness=True)[1]
+        if trips < NEVER // 2:
+            site.trips = max(site.trips, trips * self._period)
+        for sweep in self._state.sweeps:
+            around = extremes(sweep.variable.trips, at_witness=True)[1]
+            if around < NEVER // 2:
+                site.within[sweep.site] = max(site.within.get(sweep.site, 1), around)
+
+    def _refuted(self, index: Index, inside: Predicate) -> tuple[Predicate, ...]:
+        refuted = []
+        for old, where in self._exits:
+            exit = inside.on(where.ranks)
+            for literal in where.beyond(inside):
+                value = substitute(literal.value, {old: poly(index)})
+                known = type(value) is not Unknown
+                exit = self._state.world.restrict(exit, value) if known else exit.given(literal)
+            if exit.ranks and exit is not inside:
+                refuted.append(exit)
+        return tuple(refuted)
+
+    def _pool(self) -> bool:
+        live = self._run.code.frame.evaluator.heap.live
+        changes = self._state.facts.since(self._start.facts)
+        kept = {c.key for c in changes if c.table is live and not c.old and c.table[c.key]}
+        grew = not kept <= self._pooled
+        self._pooled |= kept
+        return grew
+
+    def _solve(self, index: Index, inside: Predicate, exits: list[Predicate]) -> bool:
+        """Find where the exits are first taken. Whether to run again, without them."""
+        if not exits or self._solved >= _SOLVING_ROUNDS:
+            return False
+        self._solved += 1
+        passed = inside  # the earlier exits come first anyway, so later ones need not mention them
+        for where in exits:
+            own = where.beyond(passed)
+            condition = self._state.world.condition(where, passed).value
+            self._cap = earlier(self._cap, self._first(condition, index))
+            self._exits.append((index, Predicate(where.ranks, (*inside.literals, *own))))
+            if len(own) == 1 and where.ranks == inside.ranks:
+                passed = passed.given(own[0].opposite())
+        return True
+
+    def _lacks_bound(self, index: Index) -> bool:
+        """Give a loop with no known end its default trips, or refuse one that has no end at all."""
+        run, state = self._run, self._state
+        if extremes(index.trips, at_witness=True)[1] < NEVER // 2:
+            run.site.bounded |= run.limit is None
+            return False
+        if run.unknown is None:
+            if type(index.trips) is Poly:
+                return False
+            if state.avoided == self._avoided and not self._start.active.literals:
+                help = "nothing that the program does to its test or its exits ends it"
+                raise InputError(
+                    Diagnostic("endless-loop", "this loop never ends", run.site.span, help)
+                )
+            run.doubt(Unknown("an event that the source does not show"), "")
+        if run.limit is None:
+            run.limit = DEFAULT_TRIPS
+            run.site.endless |= run.unknown is not None and not run.unknown.remedies
+            return True
+        return False
+
+    def _commit(self, index: Index, inside: Predicate, aftermath: Aftermath) -> None:
+        state, run, start = self._state, self._run, self._start
+        state.escapes = start.escapes
+        loop = Loop(index, state.recorder.take(start.items, inside))
+        state.recorder.items.append((inside, loop))
+        run.blocks.append(state.recorder.take(start.items, run.entry))
+        self._memory.active = start.active
+        steady = aftermath.apply(self._carried.finals(index))
+        if run.steady is None:
+            run.steady = steady
+        run.done = add(run.done, mul(index.trips, self._period))

@@ -1,0 +1,1 @@
+"""The program's memory, for all ranks at once."""

@@ -1,0 +1,324 @@
+"""Reads and writes of scalars, under the active predicate.
+
+Every write has a time. A read looks through cells and layers from the newest down, and blends those
+that hold on only some ranks or iterations. A `Watch` notes the reads that see memory as it was
+before the watch began: a loop's carried state, or a call's inputs.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from estimator.evaluate.journal import Journal
+from estimator.evaluate.memory.blocks import OFFSET_BITS, REACH, Block, Cell, Layer, Life
+from estimator.evaluate.memory.pieces import (
+    FIELD,
+    PUNNED,
+    UNDEFINED,
+    Fill,
+    Piece,
+    Run,
+    overlap,
+)
+from estimator.evaluate.predicates import Predicate, World
+from estimator.ir.nodes import Type
+from estimator.symbolic.algebra import both, near, select, sub, substitute
+from estimator.symbolic.ranges import extremes
+from estimator.symbolic.unknowns import bare, choosing, is_data, iterating, lost, needing
+from estimator.symbolic.values import Poly, Symbol, Unknown, Value, Vector, by_rank
+
+FIELD_BYTES = 2048  # a floating-point range that is written as a whole and is larger is field data
+MAX_LAYERS = 48  # on a block; the oldest are then forgotten
+MAX_CHAIN = 8  # partial writes of a cell that are kept apart
+MAX_SCATTER = 16  # distinct addresses of one store that become cells
+
+Window = tuple[int, int]  # the offsets that an access cannot leave
+
+
+class Unset(NamedTuple):
+    """The remedy for reading memory that was never set: take it as zero."""
+
+    block: Block
+
+
+class Read(NamedTuple):
+    """A scalar read at `offset`, or with no `type` a read of all of `low..high`."""
+
+    block: Block
+    offset: Value
+    type: Type | None
+    where: Predicate
+    low: int
+    high: int
+
+
+@dataclass(slots=True)
+class Watch:
+    """`reads` has the time of what each one saw, and whether that was more than unknown data."""
+
+    since: int
+    reads: dict[Read, tuple[int, bool]] = field(default_factory=dict)
+
+
+class Memory:
+    def __init__(self, world: World, pinned: Callable[[str, Type, Value], Value]) -> None:
+        self.world = world
+        self.active = world.everywhere
+        self.journal = Journal()
+        self.clock = 1
+        self.watch = Watch(0)
+        self.blocks = [Block(0, "null", 0, Life())]
+        self.marked: list[Block] = []  # in the order in which their fields grew
+        self.pinned = pinned
+        self.unset: Callable[[Block, Type], Value] = lambda block, type: UNDEFINED
+
+    def new_block(self, name: str, size: Value | None, life: Life) -> Block:
+        self.blocks.append(block := Block(len(self.blocks), name, size, life))
+        return block
+
+    def tick(self) -> int:
+        self.clock += 1
+        return self.clock
+
+    def begin_watch(self) -> Watch:
+        """Start a watch, and give the one to resume with `end_watch`."""
+        outer, self.watch = self.watch, Watch(self.tick())
+        return outer
+
+    def end_watch(self, outer: Watch) -> Watch:
+        inner, self.watch = self.watch, outer
+        for read, seen in inner.reads.items():
+            if seen[0] < outer.since and (seen[1] or read not in outer.reads):
+                outer.reads[read] = seen
+        return inner
+
+    def note(self, read: Read, time: int, informative: bool) -> None:
+        if time < self.watch.since and (informative or read not in self.watch.reads):
+            self.watch.reads[read] = time, informative
+
+    def locate(self, address: Value) -> tuple[Block, Value] | None:
+        """The one block that an address is in on every active rank, and the offset."""
+        base = address
+        if type(base) is not int:
+            base = near(base)
+            base = base.terms.get((), 0) if type(base) is Poly else base
+            if type(base) is Vector:
+                numbers = by_rank((base.array + REACH) >> OFFSET_BITS)
+                number = self.world.narrow(numbers, self.active)
+                base = number << OFFSET_BITS if type(number) is int else 0
+            if type(base) is not int:
+                return None
+        number = (base + REACH) >> OFFSET_BITS
+        if not 0 < number < len(self.blocks):
+            return None
+        block = self.blocks[number]
+        return block, sub(address, block.address)
+
+    def reach(self, offset: Value, size: int, window: Window) -> Window:
+        if type(offset) is Unknown:
+            return window
+        low, high = extremes(offset, at_witness=True)
+        return max(low, window[0]), min(high + size, window[1])
+
+    def concrete(self, offset: Value) -> Value:
+        """An offset for the active ranks, with symbols at their witnesses."""
+        offset = self.world.narrow(offset, self.active)
+        if type(offset) is not Poly:
+            return offset
+        return substitute(offset, {s: s.witness for s in offset.leaves if type(s) is Symbol})
+
+    def read_cell(self, block: Block, offset: int, type: Type) -> Value:
+        if block.fields and type.kind != "int" and block.in_field(offset, offset + 1):
+            return FIELD
+        cell, active = block.cells.get(offset), self.active
+        if (
+            cell is not None
+            and cell.type is type
+            and (cell.where is active or cell.where.covers(active))
+            and (not block.layers or block.layers[-1].time < cell.time)
+        ):
+            value, time = cell.value, cell.time
+        else:
+            value, time = self._resolve(block, offset, type, cell, block.layers, active)
+        if time < self.watch.since:
+            read = Read(block, offset, type, active, offset, offset + type.size)
+            self.note(read, time, value is UNDEFINED or not is_data(value))
+        return value
+
+    def read(self, block: Block, offset: Value, type: Type, window: Window) -> Value:
+        """A scalar, or UNDEFINED."""
+        if isinstance(offset, int):
+            return self.read_cell(block, offset, type)
+        if type.kind != "int" and block.in_field(*window):
+            return FIELD
+        offset = self.concrete(offset)
+        if isinstance(offset, int):
+            return self.read_cell(block, offset, type)
+        low, high = self.reach(offset, type.size, window)
+        if type.kind != "int" and any(a < high and low < b for a, b in block.fields):
+            return FIELD
+        if isinstance(offset, Unknown):
+            return FIELD if type.kind != "int" and high - low > FIELD_BYTES else bare(offset)
+        cells = [c for at, c in block.cells.items() if low <= at < high and c.type is type]
+        layers = block.layers
+        if cells:
+            if isinstance(offset, Vector):
+                return self._gather(block, offset, type)
+            table = Run(low, high, lost("an entry of a table", offset), type)
+            newest = Layer(table, max(cell.time for cell in cells), self.world.everywhere)
+            layers = tuple(sorted((*layers, newest), key=lambda layer: layer.time))
+        value, time = self._resolve(block, offset, type, None, layers, self.active, (low, high))
+        # Which of the cells is read is not known, so neither is its age.
+        time = min([time, *(cell.time for cell in cells)])
+        read = Read(block, offset, type, self.active, low, high)
+        self.note(read, time, value is UNDEFINED or not is_data(value))
+        return value
+
+    def _gather(self, block: Block, offsets: Vector, type: Type) -> Value:
+        distinct, which = np.unique(offsets.array, return_inverse=True)
+        if len(distinct) <= MAX_SCATTER:
+            active, result = self.active, None
+            for offset, self.active in self.world.groups(offsets, active):
+                value = self.read_cell(block, int(offset), type)
+                here = self.world.selector(self.active, active)
+                result = value if result is None else blend(here, value, result)
+            self.active = active
+            return UNDEFINED if result is None else result
+        values = [self.read_cell(block, offset, type) for offset in distinct.tolist()]
+        if not all(isinstance(value, int | float | Vector) for value in values):
+            return lost("an entry of a table", *values)
+        entries = [values[at] for at in which.tolist()]
+        own = [v.array[rank] if isinstance(v, Vector) else v for rank, v in enumerate(entries)]
+        return by_rank(np.array(own))
+
+    def _resolve(
+        self,
+        block: Block,
+        offset: Value,
+        type: Type,
+        cell: Cell | None,
+        layers: tuple[Layer, ...],
+        active: Predicate,
+        reach: Window | None = None,
+    ) -> tuple[Value, int]:
+        low, high = reach or self.reach(offset, type.size, (-REACH, REACH))
+        at = len(layers)
+        while cell is not None or at:
+            if cell is not None and not (at and layers[at - 1].time > cell.time):
+                inside: Value = 1
+                value = cell.value if cell.type is type else PUNNED
+                time, where, cell = cell.time, cell.where, cell.under
+            else:
+                at -= 1
+                piece, time, where = layers[at]
+                if not overlap(piece, low, high, type):
+                    continue
+                inside, value = piece.probe(offset, low, high, type)
+                inside = self.world.narrow(inside, active)
+            if inside == 0 or where.excludes(active):
+                continue
+            if inside == 1 and where.covers(active):
+                return value, time
+            rest = active.without(where) if inside == 1 else active
+            below, time = self._resolve(block, offset, type, cell, layers[:at], rest, (low, high))
+            return blend(
+                both(inside, self.world.condition(where, active).value), value, below
+            ), time
+        if isinstance(offset, int) and offset in block.pins:
+            return self.pinned(block.pins[offset], type, UNDEFINED), block.life.born
+        background = Run(0, block.end, block.background)
+        if not isinstance(block.background, bytes):
+            background = Run(-REACH, REACH, block.background)
+        inside, value = background.probe(offset, low, high, type)
+        return UNDEFINED if inside == 0 else value, block.life.born
+
+    def write_cell(self, block: Block, offset: int, type: Type, value: Value) -> None:
+        if block.fields and type.kind != "int" and block.in_field(offset, offset + 1):
+            return
+        active = self.active
+        under = block.cells.get(offset)
+        while under is not None and (under.where is active or active.covers(under.where)):
+            under = under.under
+        if under is not None and _length(under) >= MAX_CHAIN:
+            everywhere = self.world.everywhere
+            merged, time = self._resolve(block, offset, type, under, block.layers, everywhere)
+            under = Cell(merged, type, max(time, under.time), everywhere, None)
+        self.clock += 1
+        self.journal.set(block.cells, offset, Cell(value, type, self.clock, active, under), block)
+
+    def write(self, block: Block, offset: Value, type: Type, value: Value, window: Window) -> None:
+        if not isinstance(offset, int):
+            if type.kind != "int" and block.in_field(*window):
+                return
+            offset = self.concrete(offset)
+        if isinstance(offset, int):
+            if offset in block.pins:
+                value = self.pinned(block.pins[offset], type, value)
+            self.write_cell(block, offset, type, value)
+            return
+        active = self.active
+        if isinstance(offset, Vector) and len(self.world.distinct(offset, active)) <= MAX_SCATTER:
+            for at, self.active in self.world.groups(offset, active):
+                self.write_cell(block, int(at), type, value)
+            self.active = active
+            return
+        low, high = self.reach(offset, type.size, window)
+        if type.kind != "int" and high - low > FIELD_BYTES:
+            self.mark_field(
+                block, *(window if 4 * (high - low) > window[1] - window[0] else (low, high))
+            )
+        elif isinstance(offset, Unknown):
+            self.lay(block, Run(low, high, needing(offset, value), type))
+        else:
+            self.lay(block, Fill(low, high, offset, (), value, type))
+
+    def mark_field(self, block: Block, low: int, high: int) -> None:
+        if not block.in_field(low, high):
+            block.add_field(low, high)
+            self.marked.append(block)
+
+    def lay(self, block: Block, piece: Piece) -> None:
+        """Write a piece over what the block holds."""
+        if piece.high <= piece.low:
+            return
+        if piece.type is not None and piece.type.kind != "int":
+            if block.in_field(piece.low, piece.high):
+                return
+            if piece.high - piece.low > FIELD_BYTES:
+                self.mark_field(block, piece.low, piece.high)
+                return
+        active = self.active
+        layers = [
+            x for x in block.layers if not (_hides(piece, x.piece) and active.covers(x.where))
+        ]
+        if len(layers) >= MAX_LAYERS:
+            layers[: MAX_LAYERS // 2] = [_forgotten(layers[: MAX_LAYERS // 2], self.world)]
+        self.journal.set(vars(block), "layers", (*layers, Layer(piece, self.tick(), active)), block)
+
+
+def blend(condition: Value, value: Value, below: Value) -> Value:
+    """A program does not read what it has not set, so such a case can be anything."""
+    if below is UNDEFINED:
+        return value
+    return below if value is UNDEFINED else select(condition, value, below)
+
+
+def _length(cell: Cell | None) -> int:
+    return 0 if cell is None else 1 + _length(cell.under)
+
+
+def _hides(top: Piece, old: Piece) -> bool:
+    if isinstance(top, Run):
+        return top.low <= old.low and old.high <= top.high and top.type in (None, old.type)
+    return isinstance(old, Fill) and top._replace(value=0) == old._replace(value=0)
+
+
+def _forgotten(layers: list[Layer], world: World) -> Layer:
+    pieces = [layer.piece for layer in layers]
+    held = [piece.content if isinstance(piece, Run) else piece.value for piece in pieces]
+    remedies = iterating(*(piece.start for piece in pieces if isinstance(piece, Fill)))
+    unknown = choosing(Unknown("a table that is written in many places", None, remedies), *held)
+    low, high = min(piece.low for piece in pieces), max(piece.high for piece in pieces)
+    return Layer(Run(low, high, unknown), layers[-1].time, world.everywhere)

@@ -1,0 +1,136 @@
+"""Evaluates a program to a skeleton, in as many passes as it takes to learn what it needs."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from estimator.diagnostics import Diagnostic, InputError
+from estimator.evaluate import endings, entries
+from estimator.evaluate.evaluator import Evaluator
+from estimator.evaluate.lessons import Restart
+from estimator.evaluate.linking import link
+from estimator.evaluate.options import Options
+from estimator.ir.nodes import Unit
+from estimator.skeleton import nodes
+from estimator.skeleton.nodes import Skeleton
+from estimator.symbolic.algebra import apply, sub
+from estimator.symbolic.values import Symbol, poly
+
+
+def evaluate(
+    units: Sequence[Unit], options: Options, progress: Callable[[str], None] = lambda _: None
+) -> Skeleton:
+    evaluator = Evaluator(link(units, options), options)
+    evaluator.library.argv = entries.command_line(evaluator)
+    state, lessons = evaluator.state, evaluator.state.lessons
+    setup = evaluator.setup_frame()
+    start = state.checkpoint()
+    with np.errstate(all="ignore"):
+        while True:
+            progress(f"evaluating, pass {lessons.passes + 1}" if lessons.passes else "evaluating")
+            with contextlib.suppress(Restart):
+                setup()
+                del state.recorder.items[:]  # static data is not run
+                _run(evaluator)
+                if _is_final(evaluator):
+                    return _skeleton(evaluator)
+            state.restore(start)
+            _begin_again(evaluator)
+
+
+def _run(evaluator: Evaluator) -> None:
+    state = evaluator.state
+    for routine in evaluator.program.entries:
+        state.memory.active, state.escapes = state.world.everywhere, ()
+        try:
+            (entries.run_main if routine.main else entries.run_alone)(evaluator, routine)
+        except InputError:
+            if state.lessons.fresh:  # it may be no fault of the program's
+                raise Restart from None
+            raise
+
+
+def _is_final(evaluator: Evaluator) -> bool:
+    state = evaluator.state
+    if not evaluator.library.mpi.mail.is_settled() or state.lessons.fresh:
+        return False
+    branch = evaluator.passed_stop
+    if "program-aborts" in state.endings and branch is not None and branch.avoided is not None:
+        # The stop that was avoided was the program's way to succeed.
+        branch.avoided = branch.avoided._replace(arm=not branch.avoided.arm, kind="error")
+        return False
+    return True
+
+
+def _begin_again(evaluator: Evaluator) -> None:
+    state, lessons = evaluator.state, evaluator.state.lessons
+    lessons.passes += 1
+    lessons.version += 1
+    lessons.spent, state.steps = lessons.spent + state.steps, 0
+    lessons.fresh.clear()
+    lessons.stale.clear()
+    state.printed.clear()
+    state.inputs.domain.clear()
+    state.memory.marked.clear()
+    evaluator.passed_stop = None
+    for block in state.memory.blocks:
+        block.fields = []
+    for site in evaluator.sites:
+        site.finished = False
+
+
+def _skeleton(evaluator: Evaluator) -> Skeleton:
+    state, inputs, options = evaluator.state, evaluator.state.inputs, evaluator.state.options
+    body = state.recorder.take(0, state.world.everywhere)
+    if "program-aborts" in state.endings and evaluator.has_main:
+        raise InputError(state.endings["program-aborts"])
+    words = endings.last_words(state)
+    if evaluator.has_main and endings.complains("\n".join(words)) and not _works(body):
+        raise InputError(endings.refusal(state, words, state.printed[-1].span))
+    notes = [*evaluator.program.notes, *state.endings.values(), *_unused(evaluator)]
+    positive = [poly(Symbol.of(name, at)) for name, at in inputs.witnesses.items() if at > 0]
+    return Skeleton(
+        options.ranks,
+        body,
+        tuple(evaluator.regions.values()),
+        tuple(state.assumptions.values()),
+        tuple(notes),
+        tuple(sorted(inputs.witnesses.items())),
+        (*(apply("le0", sub(1, symbol)) for symbol in positive), *inputs.domain.values()),
+    )
+
+
+def _works(block: nodes.Block, in_loop: bool = False) -> bool:
+    """Whether a program sends anything, or has a loop with flops."""
+    for node in block:
+        match node:
+            case nodes.Send():
+                return True
+            case nodes.Compute() if in_loop and node.operations.flops:
+                return True
+            case nodes.Loop() | nodes.If() | nodes.Scope():
+                if _works(node.body, in_loop or isinstance(node, nodes.Loop)):
+                    return True
+    return False
+
+
+def _unused(evaluator: Evaluator) -> list[Diagnostic]:
+    """Refuse an override that reached nothing, and warn of a settlement that was not needed."""
+    state, pins = evaluator.state, evaluator.pins
+    for name in {*pins.variables.values(), *pins.members.values()} - state.inputs.used:
+        message = (
+            f"`{name}` is never set or read as a number in this run, so it cannot be overridden"
+        )
+        raise InputError(Diagnostic("unknown-name", message))
+    return [
+        Diagnostic(
+            "unused-assume",
+            f"--assume {s.file}:{s.line}:{s.kind} had no effect: "
+            f"no {'loop' if s.kind == 'trips' else 'branch'} on that line depends on data",
+            None,
+            "use the file and line that an assumption names",
+        )
+        for s in state.options.settlements
+        if s not in state.settled
+    ]

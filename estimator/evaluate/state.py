@@ -1,0 +1,161 @@
+"""The state of one evaluation, which can be saved and gone back to."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from estimator.diagnostics import Diagnostic, InputError, Span
+from estimator.evaluate.inputs import Inputs
+from estimator.evaluate.journal import Journal
+from estimator.evaluate.lessons import Lessons, LoopSite, Need
+from estimator.evaluate.memory.store import Memory, Watch
+from estimator.evaluate.options import Options, Settlement
+from estimator.evaluate.predicates import Predicate, World
+from estimator.evaluate.recorder import Recorder
+from estimator.skeleton.nodes import Unmodelled
+from estimator.symbolic.values import Index, Unknown, Value
+
+if TYPE_CHECKING:
+    from estimator.evaluate.loops.runs import LoopRun
+
+MAX_STEPS = 4_000_000  # statements in one pass
+ALL_COUNTS = ("calls", "iterations", "flops", "messages", "bytes", "collectives")
+
+
+class Escape(NamedTuple):
+    """Ranks and iterations that jumped, and wait for their target to be reached."""
+
+    target: Hashable
+    where: Predicate
+
+
+class Sweep(NamedTuple):
+    """A loop whose body is being run once for all values of an index.
+
+    `refuted` are exits that are known not to be taken in them, and `pooled` the allocations that
+    each iteration makes and keeps.
+    """
+
+    site: LoopSite
+    variable: Index
+    refuted: tuple[Predicate, ...]
+    pooled: frozenset[Hashable]
+
+
+class Printed(NamedTuple):
+    text: bytes
+    where: Predicate
+    step: int
+    span: Span
+
+
+class Checkpoint(NamedTuple):
+    time: int
+    memory: int
+    facts: int
+    items: int
+    active: Predicate
+    watch: Watch
+    escapes: tuple[Escape, ...]
+    sweeps: tuple[Sweep, ...]
+    loops: tuple[LoopRun, ...]
+
+
+class State:
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.world = World(options.ranks)
+        self.inputs = Inputs(options, self.world)
+        self.memory = Memory(self.world, self.inputs.pinned)
+        self.recorder = Recorder(self.memory)
+        self.lessons = Lessons()
+        self.facts = Journal()  # for every table that is not the program's memory
+        self.assumptions: dict[Hashable, Diagnostic] = {}
+        self.escapes: tuple[Escape, ...] = ()
+        self.sweeps: tuple[Sweep, ...] = ()
+        self.loops: tuple[LoopRun, ...] = ()
+        self.endings: dict[str, Diagnostic] = {}  # how the program stopped early, by code
+        self.printed: deque[Printed] = deque(maxlen=24)
+        self.settled: set[Settlement] = set()
+        self.steps = 0
+        self.avoided = 0  # branches on data that were taken not to leave
+        self.span = Span("")
+        self._touches: dict[int, int] = {}
+        self._interned: dict[Hashable, int] = {}
+        self.objects: list[Any] = [None]
+
+    def checkpoint(self) -> Checkpoint:
+        memory = self.memory
+        return Checkpoint(
+            memory.tick(),
+            memory.journal.mark(),
+            self.facts.mark(),
+            self.recorder.mark(),
+            memory.active,
+            memory.watch,
+            self.escapes,
+            self.sweeps,
+            self.loops,
+        )
+
+    def restore(self, point: Checkpoint) -> None:
+        self.memory.journal.undo(point.memory)
+        self.facts.undo(point.facts)
+        del self.recorder.items[point.items :]
+        self.memory.active, self.memory.watch = point.active, point.watch
+        self.escapes, self.sweeps, self.loops = point.escapes, point.sweeps, point.loops
+
+    def intern(self, thing: Hashable) -> int:
+        """A number that memory can hold in place of an object; `objects` gives it back."""
+        if thing is None:
+            return 0
+        key = type(thing), thing
+        if key not in self._interned:
+            self._interned[key] = len(self.objects)
+            self.objects.append(thing)
+        return self._interned[key]
+
+    def touch(self) -> None:
+        """Say that more than memory was read or changed, so the calls now open cannot be replayed."""
+        self.facts.set(self._touches, 0, self.memory.tick())
+
+    def narrow(self, value: Value) -> Value:
+        return self.world.narrow(value, self.memory.active)
+
+    def follow(self, value: Value) -> Value:
+        return self.inputs.follow(value, self.memory.active) if self.inputs.witnesses else value
+
+    def demand(self, unknown: Unknown, need: Need) -> None:
+        if unknown.remedies:
+            self.lessons.demand(
+                unknown, need, [loop.site for loop in self.loops if loop.summarising], self.steps
+            )
+
+    def assume(self, diagnostic: Diagnostic, counts: Iterable[str] = ()) -> None:
+        """Record an assumption. The named counts of all that encloses this point rest on it."""
+        self.facts.set(self.assumptions, (diagnostic.code, diagnostic.span), diagnostic)
+        if counts := frozenset(counts):
+            self.recorder.add(Unmodelled(diagnostic.span or self.span, counts))
+
+    def settlement(self, span: Span, kind: str) -> Settlement | None:
+        path = span.file.replace("\\", "/")
+        for settlement in self.options.settlements:
+            wanted = settlement.file.removeprefix("./")
+            same_file = f"/{path}".endswith(f"/{wanted}") or f"/{wanted}".endswith(f"/{path}")
+            if same_file and (settlement.line, settlement.kind) == (span.line, kind):
+                self.settled.add(settlement)
+                return settlement
+        return None
+
+    def check_steps(self) -> None:
+        if self.steps > MAX_STEPS:
+            message = f"the program's control takes over {MAX_STEPS:,} steps to follow"
+            help = "look for runaway recursion here, or estimate a smaller run"
+            raise InputError(Diagnostic("step-limit", message, self.span, help))
+
+
+def cause(unknown: Unknown) -> str:
+    """Where an unknown comes from, as a phrase."""
+    return f"{unknown.what} ({unknown.origin})" if unknown.origin else unknown.what
