@@ -57,7 +57,7 @@ def test_output_is_replaced_only_by_a_whole_report(write, capsys):
         ("estimate b.c", "cannot read b.c"),
         ("estimate a.c --machine bqg", "bgq"),
         ("estimate a.c --format html", "html"),
-        ("estimate a.c -n four", "four"),
+        ("estimate a.c -n four", "--ranks"),
         ("estimate a.c -o no/such", "no folder"),
         ("estimate a.c", "4 | for (int i"),
         ("machines nothing", "milan"),
@@ -94,7 +94,7 @@ def test_help_loads_no_stage():
     done = subprocess.run(words, capture_output=True, text=True, check=True)
     loaded = {line.split()[-1] for line in done.stderr.splitlines()}
     assert "typer" in loaded
-    assert not loaded & {"numpy", "pydantic", "rich.console", "sympy", "fparser", "clang"}
+    assert not loaded & {"numpy", "estimator.machine", "rich.console", "sympy", "fparser", "clang"}
 
 
 def test_a_closed_pipe_ends_quietly():
