@@ -122,7 +122,8 @@ def _formulas(estimate: Estimate, parts: Sequence[Part]) -> Section:
         if shown:
             yield unbroken("  ", title)
         for name, text in shown.items():
-            yield unbroken(f"    {name:10} = ", marked(printable(text), figures, name))
+            sign = ("~", "yellow") if name in figures.assumed else "="
+            yield unbroken(f"    {name:10} ", sign, " ", printable(text))
     if estimate.domain:
         yield labelled([("valid where", literal(" and ".join(estimate.domain)))])
 
@@ -133,7 +134,9 @@ def _assumptions(estimate: Estimate, width: int, everything: bool) -> Section:
         yield Text("No assumptions: counts are exact; times and cache misses are modelled.", "dim")
         return
     shown = made if everything else made[:ASSUMPTIONS]
-    remarks = [f"{len(shown)} of {len(made)}; --all lists them all"] * (len(shown) < len(made))
+    remarks = []
+    if len(shown) < len(made):
+        remarks.append(f"{len(shown)} of {len(made)}; --all lists them all")
     if any(part.assumed for part in (estimate.totals, *estimate.loops, *estimate.routines)):
         remarks.append("~ marks what rests on them")
     yield _heading("Assumptions", "; ".join(remarks))
