@@ -1,13 +1,14 @@
 """The files of a program, and how each finds the modules and routines of the others.
 
 Where a name is defined more than once, a file takes the definition nearest to it: its own, then the
-one that shares most of its path.
+one that shares most of its folders, then the one whose file is named most like it.
 """
 
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 
 from estimator.diagnostics import Diagnostic, InputError
 from estimator.frontends.fortran.symbols.builtin import builtin_module
@@ -52,15 +53,18 @@ class File:
                 yield parent_name(line), line
 
     def nearest(self, name: str) -> "File | None":
+        candidates = self.definitions.get(name, [])
+        if len(candidates) < 2:
+            return next(iter(candidates), None)
         here = os.path.abspath(self.source.path)
 
-        def closeness(other: File) -> tuple[bool, int, int, int]:
+        def closeness(other: File) -> tuple[bool, int, int, float]:
             there = os.path.abspath(other.source.path)
             folders = len(os.path.commonpath([here, there]))
-            letters = len(os.path.commonprefix([here, there]))
+            letters = SequenceMatcher(None, self.source.path.name, other.source.path.name).ratio()
             return other is self, folders, -there.count(os.sep), letters
 
-        return max(self.definitions.get(name, ()), key=closeness, default=None)
+        return max(candidates, key=closeness)
 
     def key(self, name: str) -> str:
         owner = self.nearest(name) if len(self.definitions.get(name, ())) > 1 else None
@@ -95,10 +99,12 @@ class File:
 
     def linkage(self) -> list[str]:
         """What its IR takes from the rest of the program, besides modules."""
+        modules = (builtin_module(name) for name, _ in self.uses() if not self.nearest(name))
+        incomplete = any(not module or "incomplete" in module.attributes for module in modules)
         return [
             self.key(name)
             for name, owners in sorted(self.definitions.items())
-            if len(owners) > 1 or name.startswith("mpi_")
+            if incomplete or len(owners) > 1 or name.startswith("mpi_")
         ]
 
 

@@ -118,7 +118,12 @@ def _selected_int_kind(cx: Context, r: Operand) -> Operand:
     return number(next((k for k, most in _INTEGER_RANGES.items() if most >= whole(r.scalar)), -1))
 
 
+def _images(cx: Context, *args: Operand) -> Operand:
+    raise Inexpressible("an inquiry about coarray images")
+
+
 FUNCTIONS: dict[str, Callable[..., Operand]] = {
+    **dict.fromkeys(("this_image", "num_images", "image_index", "lcobound", "ucobound"), _images),
     "size": _size,
     "lbound": partial(_bounds, _lower),
     "ubound": partial(_bounds, _upper),

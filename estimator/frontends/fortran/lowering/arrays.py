@@ -29,10 +29,10 @@ def nest(cx: Context, shape: Sequence[Expr], backwards: bool = False) -> Iterato
     def loop(at: int) -> Iterator[None]:
         with cx.block() as body:
             yield
-        last = sub(shape[at], 1)
-        bounds = (last, ZERO, folding.long(-1)) if backwards else (ZERO, last, ONE)
+        end = sub(shape[at], 1)
+        first, last, step = (end, ZERO, folding.long(-1)) if backwards else (ZERO, end, ONE)
         if body:
-            cx.emit(For(position[at], *bounds, tuple(body), cx.span, implicit=True))
+            cx.emit(For(position[at], first, last, step, tuple(body), cx.span, implicit=True))
 
     with ExitStack() as loops:
         for at in reversed(range(len(shape))):

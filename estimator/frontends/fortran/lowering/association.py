@@ -33,7 +33,7 @@ def _lay_out(cx: Context, scope: Scope) -> dict[str, tuple[Variable, int]]:
     for members in scope.equivalences:
         anchors = [_anchor(cx, member) for member in members]
         groups = _merge(groups, {symbol: -offset for symbol, offset in anchors})
-    places = {}
+    places: dict[str, tuple[Variable, int]] = {}
     for group in groups:
         start = min(group.values())
         size = max(offset + storage_size(cx, s)[0] for s, offset in group.items()) - start

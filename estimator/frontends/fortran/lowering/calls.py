@@ -179,8 +179,8 @@ def call_subroutine(
     call = Call(
         callee.target, _pass(passing, callee, actuals), INT if alternates else VOID, cx.span
     )
-    taken = Operand(INTEGER, cx.snapshot(call)) if alternates else cx.emit(Evaluate(call, cx.span))
-    cx.emit(*passing.afterwards)
+    taken = Operand(INTEGER, cx.snapshot(call)) if alternates else None
+    cx.emit(*([] if taken else [Evaluate(call, cx.span)]), *passing.afterwards)
     return taken
 
 

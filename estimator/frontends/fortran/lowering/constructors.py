@@ -31,7 +31,7 @@ def array_constructor(cx: Context, term: Constructor) -> Operand:
     type = resolve_type(cx, term.type) if term.type else None
     if term.type and term.type.base == "character":
         type = character(text_length(cx, term.type.length))
-    limit = MAX_ITEMS if cx.out is cx.scope.prologue or cx.lasting else _UNROLLED
+    limit = MAX_ITEMS if cx.declaring else _UNROLLED
     with cx.block() as needed:
         values = _constants(cx, term.items, limit)
     if values is not None and not needed and (type := type or (values[0].type if values else None)):

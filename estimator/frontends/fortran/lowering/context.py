@@ -68,17 +68,19 @@ class Context:
     span: Span
     out: list[Stmt]
     lasting: bool = False
+    declaring: bool = False
     bound: Mapping[Term, Operand] = field(default_factory=dict)
     releases: list[Stmt] = field(default_factory=list)
     constructs: tuple[Construct, ...] = ()
 
     def entering(self, scope: Scope, span: Span, lasting: bool = False) -> Context:
-        """A context for what happens on entry to a scope."""
-        return Context(self.output, scope, scope, span, scope.prologue, lasting)
+        """A context for one of a scope's declarations."""
+        return Context(self.output, scope, scope, span, [], lasting, declaring=True)
 
     def at_setup(self) -> Context:
         """A context for what happens before the program starts."""
-        return Context(self.output, self.scope, self.frame, self.span, self.output.setup, True)
+        setup = self.output.setup
+        return Context(self.output, self.scope, self.frame, self.span, setup, True, declaring=True)
 
     def within(self, scope: Scope) -> Context:
         return replace(self, scope=scope, bound={})

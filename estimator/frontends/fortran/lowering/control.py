@@ -75,10 +75,9 @@ def select_case(cx: Context, line: Line, lower: Lowerer) -> None:
         selector = Operand(INTEGER, or_unknown(cx, INT, lambda: cx.scalar(line.items[0])))
 
     def matches(inner: Context, case: Term) -> Expr:
-        limits = [("eq", case)] if not isinstance(case, Range) else []
-        if isinstance(case, Range):
-            limits += [(name, t) for name, t in (("ge", case.first), ("le", case.last)) if t]
-        return all_of(comparison(name, selector, inner.operand(t)).scalar for name, t in limits)
+        limits = {"ge": case.first, "le": case.last} if isinstance(case, Range) else {"eq": case}
+        given = ((name, inner.operand(term)) for name, term in limits.items() if term)
+        return all_of(comparison(name, selector, limit).scalar for name, limit in given)
 
     def test(arm: Line) -> Callable[[Context], Expr]:
         cases = arm.items[0].items[0]

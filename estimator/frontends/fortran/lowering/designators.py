@@ -83,7 +83,9 @@ def _item(array: Operand, indices: Sequence[Expr]) -> Operand | None:
         return None
     position = [folding.sub(i, d.lower) for i, d in zip(indices, array.dimensions, strict=True)]
     at = folding.known(flat_index(position, array.shape))
-    return Operand(array.type, array.items[at]) if at in range(len(array.items)) else None
+    if at is None or not 0 <= at < len(array.items):
+        return None
+    return Operand(array.type, array.items[at])
 
 
 def _section(cx: Context, array: Operand, indices: Sequence[Range | Operand]) -> Operand:

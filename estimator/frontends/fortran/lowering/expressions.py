@@ -85,7 +85,7 @@ def lower(cx: Context, term: Term) -> Operand:
 def undeclared(cx: Context, name: str) -> Symbol:
     """The symbol for a name that nothing declares: implicitly typed, or from a missing module."""
     scope = cx.scope.routine
-    while scope.kind == "type" and scope.host:
+    while scope.host and (scope.kind == "type" or name in scope.host.mentioned):
         scope = scope.host
     from_mpi = name.startswith("mpi_") and scope.reaches("mpi")
     incomplete = cx.scope.reaches("incomplete")
@@ -145,8 +145,8 @@ def is_intrinsic(symbol: Symbol | None) -> bool:
 
 
 def external(cx: Context, name: str) -> Symbol:
-    foreign = {"foreign"} if cx.scope.reaches("incomplete") else set()
-    return Symbol(name, cx.scope.routine, cx.span, attributes=foreign)
+    foreign = cx.scope.reaches("incomplete") and not cx.output.around.defines(f"{name}_")
+    return Symbol(name, cx.scope.routine, cx.span, attributes={"foreign"} if foreign else set())
 
 
 def _inline(cx: Context, symbol: Symbol, args: Sequence[Term]) -> Operand:

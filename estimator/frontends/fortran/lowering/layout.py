@@ -61,7 +61,7 @@ def with_kind(cx: Context, base: str, kind: Operand | None, default: int = 4) ->
 
 def length_term(symbol: Symbol) -> Term | None:
     spec = symbol.spec or symbol.scope.implicit_type(symbol.name)
-    return symbol.length or (spec and spec.length)
+    return symbol.length or (spec.length if spec else None)
 
 
 def text_length(cx: Context, term: Term | None) -> Expr:

@@ -1,6 +1,6 @@
 """WHERE and FORALL: assignments whose right-hand sides are all read before anything is stored."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from estimator.frontends import directives
@@ -14,7 +14,7 @@ from estimator.frontends.fortran.lowering.objects import copied, fill
 from estimator.frontends.fortran.lowering.operators import binary, truth, unary
 from estimator.frontends.fortran.symbols.operands import Operand, packed
 from estimator.frontends.fortran.symbols.types import LOGICAL, Inexpressible
-from estimator.frontends.fortran.syntax.tree import Apply, Line, Member, Range, Term, parts
+from estimator.frontends.fortran.syntax.tree import Apply, Line, Member, Node, Range, Term, parts
 from estimator.ir.nodes import LONG, Hints
 
 
@@ -45,9 +45,10 @@ def _both(cx: Context, first: Operand | None, second: Operand) -> Operand:
 
 
 def forall(cx: Context, line: Line, lower: Lowerer) -> None:
-    triplets, mask = line.items[0].items
-    cx, hints = with_indices(cx, line.items[0]), directives.loop_hints(line.directives)
-    kept = _kept_mask(cx, line) if mask and len(line.body) > 1 else None
+    header = line.items[-1]
+    triplets, mask = header.items
+    cx, hints = with_indices(cx, header), directives.loop_hints(line.directives)
+    kept = _kept_mask(cx, triplets, mask) if mask and len(line.body) > 1 else None
 
     def run(statement: Line) -> None:
         old = _with_old_values(cx, statement, None if kept else mask)
@@ -93,8 +94,7 @@ def _array_of(cx: Context, target: Term) -> Term:
     return target
 
 
-def _kept_mask(cx: Context, line: Line) -> Callable[[Context], Operand]:
-    triplets, mask = line.items[0].items
+def _kept_mask(cx: Context, triplets: Sequence[Node], mask: Term) -> Callable[[Context], Operand]:
     bounds = [tuple(map(cx.snapshot, triplet(cx, Range(*t.items[1:])))) for t in triplets]
     kept = scratch(cx, LOGICAL, [count(*limits) for limits in bounds])
 

@@ -120,6 +120,8 @@ def hollerith(text: Const, type: DataType) -> Expr:
 
 def put(cx: Context, target: Operand, source: Operand, deep: bool = True) -> None:
     """Intrinsic assignment of one scalar."""
+    if target.table and source.type.base != "derived":  # CLASS(*)
+        target = Operand(source.type, address=target.address)
     if target.type.base != "derived":
         cx.store(target.load, converted(source, target.type))
         return

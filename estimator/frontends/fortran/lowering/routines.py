@@ -26,6 +26,7 @@ from estimator.ir.nodes import (
     POINTER,
     Address,
     Copy,
+    Expr,
     Parameter,
     Return,
     Routine,
@@ -78,7 +79,7 @@ def _routine(cx: Context, entry: bool) -> Routine:
     cx.mark(RETURN)
     saving: list[Stmt] = []
     with guarded(cx, heading):
-        value = FALSE if "*" in scope.dummies else None
+        value: Expr | None = FALSE if "*" in scope.dummies else None
         result = operand_of(cx, scope.result) if scope.result else None
         if scope.result and result and result_passing(cx, scope.result) == "value":
             value = cx.snapshot(result.scalar) if scope.statics else result.scalar

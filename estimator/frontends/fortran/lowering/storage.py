@@ -47,8 +47,9 @@ def operand_of(cx: Context, symbol: Symbol) -> Operand:
             raise Inexpressible(f"`{symbol.name}`, whose declaration depends on itself")
         symbol.resolving = True
         try:
-            lasting = symbol.name in symbol.scope.captured
-            symbol.operand = _resolve(cx.entering(symbol.scope, symbol.span, lasting), symbol)
+            cx = cx.entering(symbol.scope, symbol.span, symbol.name in symbol.scope.captured)
+            symbol.operand = _resolve(cx, symbol)
+            symbol.scope.prologue += cx.out
         finally:
             symbol.resolving = False
     return symbol.operand

@@ -1,12 +1,20 @@
 """The modules that come with a compiler or an MPI library, as scopes."""
 
+from collections.abc import Callable
 from functools import cache
 
 from estimator.diagnostics import Span
 from estimator.frontends.fortran.folding import long
 from estimator.frontends.fortran.symbols.operands import Operand, unplaced
 from estimator.frontends.fortran.symbols.scopes import Scope, Symbol
-from estimator.frontends.fortran.symbols.types import INTEGER, LOGICAL, DataType, Derived, character
+from estimator.frontends.fortran.symbols.types import (
+    DOUBLE,
+    INTEGER,
+    LOGICAL,
+    DataType,
+    Derived,
+    character,
+)
 from estimator.frontends.fortran.syntax.tree import Line
 from estimator.ir import mpi
 from estimator.ir.nodes import INT, POINTER, TEXT, Const
@@ -33,6 +41,19 @@ _OPENMP = (
     "openmp_version:201511 omp_lock_kind:4 omp_nest_lock_kind:8 omp_sched_kind:4"
     " omp_proc_bind_kind:4 omp_sched_static:1 omp_sched_dynamic:2 omp_sched_guided:3"
     " omp_sched_auto:4"
+)
+_OPENMP_FUNCTIONS = {
+    INTEGER: "get_thread_num get_num_threads get_max_threads get_num_procs get_thread_limit"
+    " get_level get_active_level get_max_active_levels get_team_size get_ancestor_thread_num"
+    " get_num_devices get_default_device get_initial_device get_device_num get_num_teams"
+    " get_team_num get_num_places get_place_num get_proc_bind test_nest_lock",
+    LOGICAL: "in_parallel in_final get_dynamic get_nested is_initial_device test_lock",
+    DOUBLE: "get_wtime get_wtick",
+}
+_OPENMP_SUBROUTINES = (
+    "set_num_threads set_dynamic set_nested set_schedule get_schedule set_max_active_levels"
+    " set_default_device init_lock destroy_lock set_lock unset_lock init_nest_lock"
+    " destroy_nest_lock set_nest_lock unset_nest_lock"
 )
 _MPI = (
     f"mpi_status_size:{mpi.STATUS_SIZE} mpi_source:1 mpi_tag:2 mpi_error:3 mpi_address_kind:8"
@@ -114,6 +135,18 @@ def _ieee() -> Scope:
     return scope
 
 
+def _omp_lib() -> Scope:
+    """Its procedures are externals, which the library models under their linker names."""
+    scope = _integers(_scope("omp_lib"), _pairs(_OPENMP))
+    for type, names in _OPENMP_FUNCTIONS.items():
+        for name in names.split():
+            symbol = scope.declare(f"omp_{name}", _NOWHERE.span)
+            symbol.type, symbol.attributes = type, {"external"}
+    for name in _OPENMP_SUBROUTINES.split():
+        scope.declare(f"omp_{name}", _NOWHERE.span).attributes.add("external")
+    return scope
+
+
 def _status() -> Derived:
     members = _scope("mpi_status")
     derived = Derived("mpi_status", members, laid_out=True, size=4 * mpi.STATUS_SIZE, alignment=4)
@@ -126,7 +159,7 @@ def _mpi(typed: bool) -> Scope:
     scope = _integers(_scope("mpi"), _pairs(_MPI))
     scope.attributes.add("mpi")
     scope.types["mpi_status"] = _STATUS
-    types = {}
+    types: dict[str, DataType] = {}
     for name in _HANDLES.split():
         type = _handle_type(scope, f"mpi_{name}", 4)
         listed = [f"{name.upper()}_NULL", *_HANDLE_CONSTANTS.get(name, "").split()]
@@ -143,15 +176,13 @@ def _mpi(typed: bool) -> Scope:
 
 
 _STATUS = _status()
-_MODULES = {
+_MODULES: dict[str, Callable[[], Scope]] = {
     "iso_c_binding": _iso_c_binding,
     "iso_fortran_env": _iso_fortran_env,
     "mpi": lambda: _mpi(typed=False),
     "mpi_f08": lambda: _mpi(typed=True),
     **dict.fromkeys(("ieee_arithmetic", "ieee_exceptions", "ieee_features"), _ieee),
-    **dict.fromkeys(
-        ("omp_lib", "omp_lib_kinds"), lambda: _integers(_scope("omp_lib"), _pairs(_OPENMP))
-    ),
+    **dict.fromkeys(("omp_lib", "omp_lib_kinds"), _omp_lib),
 }
 
 

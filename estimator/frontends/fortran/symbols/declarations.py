@@ -1,6 +1,5 @@
 """Gather a program unit's declarations into a scope. Nothing is evaluated here."""
 
-from dataclasses import replace
 from string import ascii_lowercase
 from typing import Any, Protocol
 
@@ -37,7 +36,7 @@ class Surroundings(Protocol):
         """The key of a module or an external routine, which tells it from others of its name."""
 
     def defines(self, key: str) -> bool:
-        """Whether the program has an external routine that is named like one of MPI's."""
+        """Whether the program has an external routine that MPI or a missing module might have."""
 
 
 def unit_name(line: Line) -> str:
@@ -146,10 +145,10 @@ def declare_body(scope: Scope, unit: Line, around: Surroundings) -> None:
     for line in unit.body:
         if not _declare(scope, line, around):
             scope.statements.append(line)
-    scope.labels.update(filter(None, [unit.end and unit.end.label]))
+    scope.labels.update(unit.labels)
     for top in scope.statements:
         for line in top.walk():
-            scope.labels.update(filter(None, (line.label, line.end and line.end.label)))
+            scope.labels.update(line.labels)
             if line.kind in ("Format", "Data_Stmt") and top.kind != "Block":
                 _declare(scope, line, around)
     for line in unit.contained:
@@ -160,6 +159,8 @@ def declare_body(scope: Scope, unit: Line, around: Surroundings) -> None:
             scope.declare(routine.name, line.span).procedure = routine
         if scope.kind != "module":
             scope.captured.update(*(names(inner.items) for inner in line.walk()))
+    if scope.captured:
+        scope.mentioned = names(tuple(line.items for top in unit.body for line in top.walk()))
     for name in list(scope.captured):
         formula = scope.symbols[name].formula if name in scope.symbols else None
         scope.captured.update(scope.namelists.get(name, ()), names(formula))
@@ -168,11 +169,9 @@ def declare_body(scope: Scope, unit: Line, around: Surroundings) -> None:
 def _declare(scope: Scope, line: Line, around: Surroundings) -> bool:
     """Record a statement; False if it is executable."""
     match line.kind, line.items:
-        case "Type_Declaration_Stmt", (spec, attributes, entities, *values):
+        case "Type_Declaration_Stmt", (spec, attributes, entities):
             for entity in entities:
                 _entity(scope, line, spec, attributes or (), entity)
-            if values:
-                _data(scope, replace(line, items=tuple(values)))
         case "Use_Stmt", (nature, _, module, only, listed):
             found = around.module(module.id, line, nature == "intrinsic")
             _use(scope, line, found, "only" in only, listed or ())

@@ -18,7 +18,7 @@ class Symbol:
     """What the declarations say of a name. `type` and `operand` are worked out at first use.
 
     Besides Fortran's attributes there are "dummy", "result", "data" (set by a DATA statement),
-    "foreign" (from a module that was not given) and "library" (a built-in module's procedure).
+    "foreign" (from a module that was not given) and "doubtful" (implicit, or perhaps foreign).
     """
 
     name: str
@@ -49,7 +49,7 @@ class Symbol:
 
     @property
     def callable(self) -> bool:
-        marks = ("external", "intrinsic", "library")
+        marks = ("external", "intrinsic")
         return self.procedure is not None or not self.attributes.isdisjoint(marks)
 
 
@@ -97,6 +97,7 @@ class Scope:
     statements: list[Line] = field(default_factory=list)
     routines: list[Scope] = field(default_factory=list)
     captured: set[str] = field(default_factory=set)  # names that internal procedures mention
+    mentioned: set[str] = field(default_factory=set)  # by its own statements, if it has those
     shared_storage: dict[str, tuple[Variable, int]] | None = None
     prologue: list[Stmt] = field(default_factory=list)
     statics: list[Variable] = field(default_factory=list)  # locals made static for their sake

@@ -6,6 +6,7 @@ the depth of labelled DO loops, and lets equal statements be parsed once.
 """
 
 import re
+from itertools import pairwise
 
 from estimator.frontends.fortran.syntax.conversion import NoMatch, match_rule
 from estimator.frontends.fortran.syntax.tree import Name, Node, Parsed
@@ -118,7 +119,7 @@ def _outer(text: str) -> list[tuple[int, str]]:
 
 def _split(text: str) -> list[str]:
     commas = [-1, *(at for at, character in _outer(text) if character == ","), len(text)]
-    return [text[start + 1 : stop] for start, stop in zip(commas, commas[1:], strict=False)]
+    return [text[start + 1 : stop] for start, stop in pairwise(commas)]
 
 
 def _after_brackets(text: str) -> int:
@@ -165,8 +166,6 @@ def _statement(text: str) -> Node:
             return _declaration(text)
         case "Function_Stmt":
             return _first_of(text, kind, "Type_Declaration_Stmt")
-    if _COINDEX.search(_masked(text)) and not re.match(r"print|write|stop", outline):
-        return Node("Coarray")
     return _first_of(text, kind)
 
 
@@ -189,9 +188,6 @@ def _do(text: str) -> Node:
     if not found:
         raise NoMatch
     label, control = found[1].lstrip("0") or None, found[2]
-    if re.match(r"concurrent\s*\(", control, re.IGNORECASE):
-        # Neither the indices' type nor locality changes what the loop does when run in order.
-        control = re.sub(r"\([^:=]*(\([^)]*\))?\s*::", "(", control[: _after_brackets(control)])
     return Node("Do", (label, match_rule("Loop_Control", control) if control else None))
 
 
@@ -212,30 +208,9 @@ def _procedure(text: str) -> Node:
 
 
 def _declaration(text: str) -> Node:
-    """A type declaration, less what fparser refuses: cobounds, TYPE(*), `(..)` and `/values/`."""
-    try:
-        return _first_of(text, "Type_Declaration_Stmt") if "[" not in text else _coarray(text)
-    except NoMatch:
-        plain = re.sub(r"(?i)^type\s*\(\s*\*\s*\)", "integer", text)
-        plain = re.sub(r"\(\s*\.\.\s*\)", "(*)", plain)
-    slashes = [at for at, character in _outer(plain) if character == "/"]
-    values = []
-    for start, stop in reversed(list(zip(slashes[::2], slashes[1::2], strict=False))):
-        before = "".join(c for at, c in _outer(plain) if at < start)
-        at = _entity_count(before) - 1
-        values.append((at, match_rule("Data_Stmt_Value_List", plain[start + 1 : stop])))
-        plain = plain[:start] + plain[stop + 1 :]
-    node = _first_of(plain, "Type_Declaration_Stmt")
-    sets = tuple(Node("Data_Stmt_Set", ((node.items[2][at].items[0],), v)) for at, v in values)
-    return Node(node.kind, (*node.items, *sets))
-
-
-def _entity_count(outline: str) -> int:
-    return re.sub(r"/[^/]*/", "", outline.rpartition("::")[2]).count(",") + 1
-
-
-def _coarray(text: str) -> Node:
+    """A type declaration, less what fparser refuses: cobounds, TYPE(*) and `(..)`."""
     text = re.sub(r"(?i),\s*codimension\s*\[[^\]]*\]", "", text)
     for found in reversed(list(_COINDEX.finditer(_masked(text)))):
         text = text[: found.start()] + text[found.end() :]
-    return _first_of(text, "Type_Declaration_Stmt")
+    text = re.sub(r"(?i)^type\s*\(\s*\*\s*\)", "integer", text)
+    return _first_of(re.sub(r"\(\s*\.\.\s*\)", "(*)", text), "Type_Declaration_Stmt")

@@ -133,6 +133,10 @@ class Line:
             yield from line.walk()
 
     @property
+    def labels(self) -> list[str]:
+        return [line.label for line in (self, self.end) if line and line.label]
+
+    @property
     def contained(self) -> list[Line]:
         return [line for arm in self.arms for line in arm.body]
 
