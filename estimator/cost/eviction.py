@@ -2,11 +2,13 @@
 
 It is if its set receives more lines in between than it has ways. A piece's own load on its sets is
 worked out from its strides, which finds power-of-two conflicts. Other pieces fall on the sets at
-random, and their load is taken as normal. Shared caches hash addresses, so only capacity counts.
+random; their load is taken as normal, unless it is very uneven. Shared caches hash addresses, so
+only capacity counts there.
 """
 
 from collections import Counter
 from functools import lru_cache
+from itertools import product
 from math import erfc, gcd, sqrt
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ import numpy as np
 
 from estimator.cost.footprints import Dims, Piece
 from estimator.machine.schema import Cache
+from estimator.symbolic.values import Array
 
 MAX_STARTS = 2**15  # runs that are placed on sets one by one
 
@@ -38,18 +41,25 @@ def share_of(cache: Cache, busy: float, threads: int) -> Level:
     return Level(sets, cache.ways, cache.line, cache.shared_by == 1 and sets == cache.sets)
 
 
-class Load(NamedTuple):
-    """A piece's lines in a set: moments over all sets, and (lines, share) as its lines see it."""
+Shares = tuple[tuple[int, float], ...]  # (lines in a set, share)
 
-    mean: float
-    variance: float
-    own: tuple[tuple[int, float], ...]
+
+class Load(NamedTuple):
+    """A piece's lines in a set: as its `own` lines find it, and over all the sets.
+
+    The latter is a mean and a variance or, if it is too uneven for those, `lumps`.
+    """
+
+    own: Shares
+    mean: float = 0.0
+    variance: float = 0.0
+    lumps: Shares = ()
 
 
 def load_of(piece: Piece, level: Level) -> Load:
     strided = piece.dims and level.indexed and piece.lines > max(level.ways, 0.8 * piece.box)
     if strided and piece.lines <= 2 * level.capacity:
-        return _strided(piece.low % level.line, piece.run, piece.dims, level)
+        return _strided(piece.low % piece.grain, piece.grain, piece.run, piece.dims, level)
     return even_load(piece.lines, level)
 
 
@@ -58,42 +68,58 @@ def even_load(lines: float, level: Level) -> Load:
     whole = int(mean)
     extra = mean - whole
     if whole == 0:
-        return Load(mean, extra * (1 - extra), ((1, 1.0),))
+        return Load(((1, 1.0),), mean, extra * (1 - extra))
     fuller = (whole + 1) * extra / mean
-    return Load(mean, extra * (1 - extra), ((whole, 1 - fuller), (whole + 1, fuller)))
+    return Load(((whole, 1 - fuller), (whole + 1, fuller)), mean, extra * (1 - extra))
 
 
 @lru_cache(maxsize=4096)
-def _strided(low: int, run: int, dims: Dims, level: Level) -> Load:
-    sets, line = int(level.sets), level.line
-    way = sets * line
+def _strided(low: int, grain: int, run: int, dims: Dims, level: Level) -> Load:
+    """Pools the loads for the places in a line at which the piece may start."""
+    way = int(level.sets) * level.line
     starts, repeats = np.array([low]), 1.0
     for stride, count in dims:
         period = way // gcd(stride, way)
         taken = count if count * len(starts) <= MAX_STARTS else min(count, period)
-        starts = np.add.outer(starts, np.arange(taken) * (stride % way)).ravel() % way
+        starts = np.add.outer(starts, np.arange(taken) * (stride % way)).ravel()
         repeats *= count / taken
-    first = starts // line
-    turns, rest = np.divmod((starts + run - 1) // line - first + 1, sets)
-    edges = np.bincount(first, minlength=2 * sets) - np.bincount(first + rest, minlength=2 * sets)
-    loads = np.cumsum(edges).reshape(2, sets).sum(axis=0) + turns.sum()
+    shifts = range(0, level.line, max(grain, level.line // 8))
+    loads = np.concatenate([_by_set((starts + shift) % way, run, level) for shift in shifts])
     loads = np.rint(loads * repeats).astype(np.int64)
-    lines = np.bincount(np.minimum(loads, level.ways + 1), weights=loads)
-    own = tuple((int(load), float(lines[load] / lines.sum())) for load in np.flatnonzero(lines))
-    # However many lines a set gets, they can evict no more than its ways.
-    felt = np.minimum(loads, level.ways + 1)
-    return Load(float(felt.mean()), float(felt.var()), own)
+    felt = np.minimum(loads, level.ways + 1)  # more lines than that evict no more
+    own = _shares(np.bincount(felt, weights=loads))
+    if felt.var() > 1:
+        return Load(own, lumps=_shares(np.bincount(felt)))
+    return Load(own, float(felt.mean()), float(felt.var()))
 
 
-def evicted(load: Load, mean: float, variance: float, ways: int, stacked: int = 1) -> float:
-    """The share of a piece that is lost, given the load of the rest.
+def _by_set(starts: Array, run: int, level: Level) -> Array:
+    sets, first = int(level.sets), starts // level.line
+    turns, rest = np.divmod((starts + run - 1) // level.line - first + 1, sets)
+    edges = np.bincount(first, minlength=2 * sets) - np.bincount(first + rest, minlength=2 * sets)
+    return np.asarray(np.cumsum(edges).reshape(2, sets).sum(axis=0) + turns.sum())
 
-    `stacked` pieces, this one among them, fall on the very same sets.
-    """
+
+def _shares(amounts: Array) -> Shares:
+    return tuple((int(at), float(amounts[at] / amounts.sum())) for at in np.flatnonzero(amounts))
+
+
+@lru_cache(maxsize=4096)
+def _piled(a: Shares, b: Shares, ways: int) -> Shares:
+    """Two independent loads on one set."""
+    sums: dict[int, float] = {}
+    for (lines, share), (more, chance) in product(a, b):
+        load = min(lines + more, ways + 1)
+        sums[load] = sums.get(load, 0.0) + share * chance
+    return tuple(sums.items())
+
+
+def evicted(own: Shares, mean: float, variance: float, ways: int) -> float:
+    """The share of lines that are lost from sets with this load, given the load of the rest."""
     spread = sqrt(2 * max(variance, 0.005))
     chance = 0.0
-    for lines, share in load.own:
-        room = ways - lines * stacked
+    for lines, share in own:
+        room = ways - lines
         chance += share if room < 0 else share * 0.5 * erfc((room + 0.5 - mean) / spread)
     return chance if chance > 1e-6 else 0.0
 
@@ -105,9 +131,9 @@ def evicted_within(piece: Piece, distance: float, level: Level) -> float:
     if distance > 1.5 * level.capacity:
         return 1.0
     if not (piece.dims and level.indexed):
-        return evicted(even_load(distance, level), 0, 0, level.ways)
+        return evicted(even_load(distance, level).own, 0, 0, level.ways)
     others = max(0.0, distance - piece.lines) / level.sets
-    return evicted(load_of(piece, level), others, min(others, 0.25), level.ways)
+    return evicted(load_of(piece, level).own, others, min(others, 0.25), level.ways)
 
 
 def evicted_together(pieces: list[Piece], lanes: list[object], level: Level) -> list[float]:
@@ -119,7 +145,7 @@ def evicted_together(pieces: list[Piece], lanes: list[object], level: Level) -> 
     if lines <= level.ways:
         return [0.0] * len(pieces)
     if not level.indexed or lines > 1.5 * level.capacity:
-        return [evicted(even_load(lines, level), 0, 0, level.ways)] * len(pieces)
+        return [evicted(even_load(lines, level).own, 0, 0, level.ways)] * len(pieces)
     loads = [load_of(piece, level) for piece in pieces]
     mean = sum([load.mean for load in loads])
     variance = sum([load.variance for load in loads])
@@ -127,10 +153,16 @@ def evicted_together(pieces: list[Piece], lanes: list[object], level: Level) -> 
         (lane, piece.low // level.line % level.sets, piece.run, piece.dims)
         for lane, piece in zip(lanes, pieces, strict=True)
     ]
-    stacks = Counter(spots)
+    stacks, lumpy = Counter(spots), [load for load in loads if load.lumps]
     chances: dict[tuple[Load, int], float] = {}
     keys = [(load, stacks[spot]) for load, spot in zip(loads, spots, strict=True)]
     for load, stacked in set(keys):
         others = mean - stacked * load.mean, variance - stacked * load.variance
-        chances[load, stacked] = evicted(load, *others, level.ways, stacked)
+        own, skipped = tuple((lines * stacked, share) for lines, share in load.own), 0
+        for other in lumpy:
+            if other == load and skipped < stacked:
+                skipped += 1
+            else:
+                own = _piled(own, other.lumps, level.ways)
+        chances[load, stacked] = evicted(own, *others, level.ways)
     return [chances[key] for key in keys]

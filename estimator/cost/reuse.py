@@ -204,26 +204,42 @@ class History:
             fresh = [_Use(piece, turn, piece.lines) for piece in pieces]
             self._uses[group] = _pruned([use for use in uses if use.lines > 1e-6] + fresh, after)
         self._last_used = after
-        return new, self._lost(found, before, after)
+        return new, self._lost(footprint, found, before, after)
 
     def _lost(
-        self, found: list[tuple[Piece, int, float]], before: list[float], after: list[float]
+        self,
+        footprint: Footprint,
+        found: list[tuple[Piece, int, float]],
+        before: list[float],
+        after: list[float],
     ) -> list[float]:
         """A step's first line waits for the rest of the earlier step, its last for all of this."""
         turns = {turn for _, turn, _ in found}
-        ends = {turn: (sum(before[turn:]), sum(after[turn + 1 :])) for turn in turns}
-        lost = [0.0] * len(self._levels)
-        for piece, turn, lines in found:
-            first, last = ends[turn]
-            low, high = min(first, last), max(first, last)
-            for number, level in enumerate(self._levels):
-                if low > 1.5 * level.capacity:
-                    lost[number] += lines
-                elif piece.dims or high > level.capacity:
-                    points = _RAMP if high - low > 0.05 * level.capacity else (0.5,)
+        ends = {turn: sorted((sum(before[turn:]), sum(after[turn + 1 :]))) for turn in turns}
+        lost = []
+        for level in self._levels:
+            capacity, lines_lost = level.capacity, 0.0
+            alone: dict[Piece, float] = {}
+            for piece, turn, lines in found:
+                low, high = ends[turn]
+                if low > 1.5 * capacity:
+                    lines_lost += lines
+                elif piece.dims and abs(high - low) + abs(low - after[-1]) < 0.1 * after[-1]:
+                    # Only this step's own pieces come between, and their shapes are at hand.
+                    alone = alone or _evicted_among(footprint, level)
+                    lines_lost += lines * alone[piece]
+                elif piece.dims or high > capacity:
+                    points = _RAMP if high - low > 0.05 * capacity else (0.5,)
                     chances = [evicted_within(piece, low + (high - low) * t, level) for t in points]
-                    lost[number] += lines * sum(chances) / len(chances)
+                    lines_lost += lines * sum(chances) / len(chances)
+            lost.append(lines_lost)
         return lost
+
+
+def _evicted_among(footprint: Footprint, level: Level) -> dict[Piece, float]:
+    pieces = [piece for members in footprint.values() for piece in members]
+    lanes: list[object] = [group for group, members in footprint.items() for _ in members]
+    return dict(zip(pieces, evicted_together(pieces, lanes, level), strict=True))
 
 
 _RAMP = (0.1, 0.3, 0.5, 0.7, 0.9)

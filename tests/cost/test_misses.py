@@ -69,6 +69,12 @@ def columns(rows, width):
     return [nest([width, rows], lambda j, i: block(a(i, j)))]
 
 
+def column_pairs(rows, width):
+    """Each column fills half of the sets: the same half as the other one, half of the time."""
+    a = array(rows, width)
+    return [nest([32, width, rows], lambda i, j, k: block(a(k, i), a(k, j)))]
+
+
 def star(a, *at):
     shifted = [
         a(*(add(i, 1 + step * (axis == moved)) for axis, i in enumerate(at)))
@@ -162,6 +168,7 @@ NESTS = {
     "product with conflicts": lambda: product(64),
     "columns that stay": lambda: columns(60, 264),
     "columns that conflict": lambda: columns(60, 256),
+    "pairs of columns": lambda: column_pairs(56, 144),
     "columns too long": lambda: columns(300, 99),
     "rows that stay": lambda: jacobi(2, 100, 150),
     "rows too long": lambda: jacobi(2, 20, 900),
