@@ -9,6 +9,7 @@ import os
 import stat
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from estimator.evaluate.library import files
@@ -81,9 +82,11 @@ def put(call: LibraryCall, stream: Value, text: Callable[[], bytes]) -> None:
         if at > files.LARGEST_WRITTEN:
             raise NotKnown(files.written_unknown(file.name))
         new = text()
-    except NotKnown:
-        files.write(call, file.name, files.written_unknown(file.name))
-        move(call, stream, files.written_unknown(file.name))
+    except NotKnown as lack:
+        # With the remedies, what is read back can still be found by running the loop that wrote it.
+        unknown = replace(files.written_unknown(file.name), remedies=lack.unknown.remedies)
+        files.write(call, file.name, unknown)
+        move(call, stream, unknown)
         return
     files.write(call, file.name, old[:at].ljust(at, b"\0") + new + old[at + len(new) :])
     move(call, stream, Cursor(at + len(new)))
