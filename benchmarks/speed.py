@@ -6,6 +6,7 @@
 A cold run starts with an empty cache of parsed files. Each figure is the median of three runs.
 """
 
+import compileall
 import os
 import statistics
 import subprocess
@@ -14,6 +15,8 @@ import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
+
+import estimator
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 RUNS = 3
@@ -60,6 +63,7 @@ def main(words: list[str]) -> None:
     if words[:1] in (["-h"], ["--help"]):
         print(__doc__)
         return
+    compileall.compile_dir(estimator.__path__[0], quiet=1)  # as pip does for an installed package
     print(f"{'program':36} {'cache':5} {'wall s':>7} {'CPU s':>7} {'peak MB':>8}", flush=True)
     if words:
         measure(words[0][-36:], words)

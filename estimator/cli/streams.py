@@ -50,7 +50,11 @@ def tell(diagnostics: Sequence[Diagnostic], severity: Severity, everything: bool
 
 
 def check_writable(path: Path) -> None:
-    """Called first, so that a mistyped -o does not waste a long estimate."""
+    """Called first, so that a mistyped -o wastes no long estimate and destroys no source."""
+    from estimator.frontends.discovery import language_of
+
+    if language_of(path) and os.path.exists(path):  # as after `p3t estimate -o *.c`
+        raise _unwritable(path, "it is a source file")
     if os.path.isdir(path):
         raise _unwritable(path, "it is a folder")
     if not os.path.isdir(path.parent):

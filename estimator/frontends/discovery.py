@@ -60,14 +60,14 @@ class _Files:
 
     def add_file(self, path: Path) -> None:
         self.seen.add(path)
-        if _language(path) in _READ:
+        if language_of(path) in _READ:
             self._choose(path, self.databases.near(path.parent))
 
     def add_folder(self, folder: Path) -> None:
         files = list(_walk(folder, self.warnings))
         self.seen.update(files)
         database = self.databases.near(folder)
-        sources = [file for file in files if _language(file) not in (None, "header")]
+        sources = [file for file in files if language_of(file) not in (None, "header")]
         if listed := [file for file in sources if file.resolve() in database]:
             origin = database[listed[0].resolve()].database
             message = f"it lists {len(listed)} of the {len(sources)} source files in {folder}"
@@ -76,11 +76,14 @@ class _Files:
                 self.notes.append(Diagnostic("unlisted-sources", message, Span(origin), help))
             sources = listed
         for file in sources:
-            if _language(file) in _READ:
+            if language_of(file) in _READ:
                 self._choose(file, database)
-        self.warnings += _skipped([file for file in sources if _language(file) not in _READ])
+        self.warnings += _skipped([file for file in sources if language_of(file) not in _READ])
 
     def _choose(self, path: Path, database: Mapping[Path, Command]) -> None:
+        if os.fsencode(path).decode(errors="replace") != str(path):  # libclang cannot open it
+            message = f"the name of {path} is not UTF-8"
+            raise InputError(Diagnostic("unreadable-file", message, help="rename it"))
         real = path.resolve()
         self.chosen[real] = min(path, self.chosen.get(real, path), key=_plainest)
         if real in database:
@@ -125,15 +128,15 @@ def discover(
     if not kept:
         raise InputError(_nothing_to_read(paths, files.seen))
     return Program(
-        c=tuple(source for source in kept if _language(source.path) == "C"),
-        fortran=tuple(source for source in kept if _language(source.path) == "Fortran"),
+        c=tuple(source for source in kept if language_of(source.path) == "C"),
+        fortran=tuple(source for source in kept if language_of(source.path) == "Fortran"),
         warnings=tuple(dict.fromkeys((*files.warnings, *includes.warnings))),
         notes=tuple(dict.fromkeys(files.notes)),
         choices=includes.choices,
     )
 
 
-def _language(path: Path) -> str | None:
+def language_of(path: Path) -> str | None:
     return "C++" if path.suffix == ".C" else _LANGUAGES.get(path.suffix.lower())
 
 
@@ -158,7 +161,7 @@ def _fault(path: Path) -> Diagnostic | None:
         return None
     if not path.is_file():
         return Diagnostic("unreadable-file", f"{path} is neither a regular file nor a folder")
-    language = _language(path)
+    language = language_of(path)
     if language in (*_READ, "header"):
         return None
     kind = f"is {language}, which p3t does not read" if language else "is not a source file"
@@ -196,7 +199,7 @@ def _walk(root: Path, warnings: list[Diagnostic]) -> Iterator[Path]:
             elif os.path.isdir(path):
                 if not _is_scratch(path):
                     (links if path.is_symlink() else folders).append(path)
-            elif _language(path) in _READ:
+            elif language_of(path) in _READ:
                 message = f"skipped {path}: it is a broken link, or not a regular file"
                 warnings.append(Diagnostic("unreadable-file", message))
 
@@ -207,8 +210,8 @@ def _is_scratch(folder: Path) -> bool:
 
 
 def _skipped(files: Sequence[Path]) -> Iterator[Diagnostic]:
-    for language in sorted({str(_language(file)) for file in files}):
-        first, *others = (file for file in files if _language(file) == language)
+    for language in sorted({str(language_of(file)) for file in files}):
+        first, *others = (file for file in files if language_of(file) == language)
         more = f" and {len(others)} more" if others else ""
         yield Diagnostic(
             "skipped-sources",
@@ -218,7 +221,7 @@ def _skipped(files: Sequence[Path]) -> Iterator[Diagnostic]:
 
 
 def _nothing_to_read(paths: Sequence[Path], seen: Iterable[Path]) -> Diagnostic:
-    others = sorted({language for path in seen if (language := _language(path))} - {*_READ})
+    others = sorted({language for path in seen if (language := language_of(path))} - {*_READ})
     only = f", only {' and '.join(others)} files" if others else ""
     message = f"found no C or Fortran source in {', '.join(map(str, paths))}{only}"
     return Diagnostic("no-sources", message, help=_WHAT_IS_READ)

@@ -59,6 +59,7 @@ def test_output_is_replaced_only_by_a_whole_report(write, capsys):
         ("estimate a.c --format html", "html"),
         ("estimate a.c -n four", "--ranks"),
         ("estimate a.c -o no/such", "no folder"),
+        ("estimate -o a.c a.c", "it is a source file"),
         ("estimate a.c", "4 | for (int i"),
         ("machines nothing", "milan"),
         ("sweep", "sweep"),

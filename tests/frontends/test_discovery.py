@@ -130,3 +130,5 @@ def test_a_path_that_cannot_be_read_is_refused(write):
     assert refusal("solvr.c").help == "did you mean solver.c?"
     assert "`--`" in refusal("solver.c", "100").help
     assert refusal("pipe.c").code == "unreadable-file"
+    write({os.fsdecode(b"old/caf\xe9.c"): ""})
+    assert "not UTF-8" in refusal("old").message
