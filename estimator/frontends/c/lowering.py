@@ -92,7 +92,7 @@ def _left_out(scope: Scope, function: Node, text: bytes, statics: list[Node]) ->
     named = [*function.children[:-1], *(each for each in statics if each.text in names)]
     clobbers = [scope.result] if scope.result else []
     clobbers += [address for node in named for address in scope.touched(node)]
-    what = f"`{function.text}`, which needs a header that is missing"
+    what = f"`{function.text}`, which needs a missing header,"
     return (ir.Return(scope.unknown(what, function.type.target, tuple(clobbers)), scope.span),)
 
 
