@@ -15,7 +15,7 @@ from estimator.frontends.fortran.lowering.operators import comparison, truth
 from estimator.frontends.fortran.symbols.operands import Operand
 from estimator.frontends.fortran.symbols.types import INTEGER, DataType, Inexpressible
 from estimator.frontends.fortran.syntax.nesting import syntax_error
-from estimator.frontends.fortran.syntax.tree import Line, Name, Node, Range, Term
+from estimator.frontends.fortran.syntax.tree import Line, Node, Range, Term
 from estimator.ir.nodes import INT, Const, Expr, For, Hints, If, Stmt, While
 
 Lowerer = Callable[[Context, Sequence[Line]], None]
@@ -101,7 +101,7 @@ def do_construct(cx: Context, line: Line, lower: Lowerer) -> None:
             if "cycle" in inside.constructs[-1].labels:
                 inner.mark(inside.constructs[-1].labels["cycle"])
 
-        match line.items[1]:
+        match line.items[0]:
             case Node(_, (_, (counter, bounds), *_)):
                 counted(inside, counter, Range(*bounds), body, hints)
             case Node(_, (None, None, _, header)):
@@ -191,29 +191,16 @@ def leave(cx: Context, word: str, name: str | None) -> None:
 
 
 def go_to(cx: Context, label: str) -> None:
-    loops = [c for c in cx.constructs if c.line.kind == "Do" and c.line.items[0] == label]
-    last = loops[-1].line.body[-1:] if loops else []
-    if last and last[0].kind == "Do" and last[0].items[0] == label:
-        # The label ends an inner loop too, which the jump is not in.
-        cx.jump(loops[-1].labels.setdefault("cycle", cx.label()))
-    elif label in cx.scope.routine.labels:
-        cx.jump(label)
-    else:
+    if label not in cx.scope.routine.labels:
         raise syntax_error(f"no statement has the label {label}", cx.span)
+    cx.jump(label)
 
 
-def go_to_nth(cx: Context, selector: Expr, labels: Sequence[tuple[int, str]]) -> None:
+def go_to_nth(cx: Context, selector: Expr, labels: Sequence[str]) -> None:
     selector = cx.once(selector)
-    for value, label in labels:
+    for value, label in enumerate(labels, 1):
         with cx.when(compare("eq", selector, Const(value, INT))):
             go_to(cx, label)
-
-
-def assigned_go_to(cx: Context, variable: Name) -> None:
-    lines = cx.scope.routine.line.walk()
-    labels = {i.items[0] for i in lines if i.kind == "Assign" and i.items[1] == variable}
-    labels -= cx.scope.routine.formats.keys()
-    go_to_nth(cx, cx.scalar(variable), [(int(label), label) for label in sorted(labels)])
 
 
 def arithmetic_if(cx: Context, term: Term, labels: Sequence[str]) -> None:

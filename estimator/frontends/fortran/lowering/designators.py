@@ -34,7 +34,9 @@ def member(cx: Context, parent: Operand, name: str, args: Sequence[Term] | None 
     def select(scalar: Operand) -> Operand:
         if scalar.type.base == "complex" and name in ("re", "im"):
             part = DataType("real", scalar.type.kind)
-            return Operand(part, address=Field(scalar.place, part.bytes * (name == "im"), name))
+            value = folding.op("real" if name == "re" else "imag", part.ir, scalar.scalar)
+            offset = part.bytes * (name == "im")
+            return Operand(part, value, scalar.address and Field(scalar.address, offset, name))
         found = component(cx, scalar, name)
         return whole_array(found) if args is None else subscripted(cx, found, args)
 

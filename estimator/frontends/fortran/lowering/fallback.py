@@ -1,4 +1,4 @@
-"""Turn what has no IR into an `Unsupported` statement that clobbers every variable it names."""
+"""Turn what has no IR into an `Unsupported` statement that clobbers what it may write."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -8,6 +8,8 @@ from estimator.frontends.fortran.lowering.storage import operand_of
 from estimator.frontends.fortran.symbols.types import Inexpressible
 from estimator.frontends.fortran.syntax.tree import Line, names
 from estimator.ir.nodes import Expr, Type, Unsupported
+
+_FIRST_IS_WRITTEN = ("Assignment_Stmt", "Pointer_Assignment_Stmt", "Write_Stmt")
 
 
 @contextmanager
@@ -33,7 +35,8 @@ def or_unknown(cx: Context, type: Type, make: Callable[[], Expr]) -> Expr:
 
 
 def _clobbers(cx: Context, line: Line) -> tuple[Expr, ...]:
-    trees = [i.items[:1] if i.kind == "Assignment_Stmt" else i.items for i in line.walk()]
+    writers = (inner for inner in line.walk() if inner.kind != "Print_Stmt")
+    trees = [i.items[:1] if i.kind in _FIRST_IS_WRITTEN else i.items for i in writers]
     addresses = []
     for name in sorted(names(tuple(map(_written, trees)))):
         symbol = cx.scope.find(name)

@@ -20,15 +20,14 @@ from estimator.frontends.fortran.lowering.calls import (
     resolve_member,
     resolve_operator,
 )
-from estimator.frontends.fortran.lowering.constants import number
 from estimator.frontends.fortran.lowering.context import Context
 from estimator.frontends.fortran.lowering.expressions import external, is_intrinsic
 from estimator.frontends.fortran.lowering.fallback import guarded, or_unknown
 from estimator.frontends.fortran.lowering.message_passing import mpi_subroutine, operation
-from estimator.frontends.fortran.lowering.objects import nullify, put
+from estimator.frontends.fortran.lowering.objects import nullify
 from estimator.frontends.fortran.symbols.types import Inexpressible
 from estimator.frontends.fortran.syntax.nesting import syntax_error
-from estimator.frontends.fortran.syntax.tree import Line, Mark, Member, Name, Term, spelling
+from estimator.frontends.fortran.syntax.tree import Line, Mark, Member, Term, spelling
 from estimator.ir import fortran_runtime as runtime
 from estimator.ir.nodes import INT, Return, Stop
 
@@ -45,7 +44,7 @@ _CONSTRUCTS: dict[str, Callable[[Context, Line, control.Lowerer], None]] = {
 }
 _DIRECTED = ("If_Then_Stmt", "Do", "Forall_Construct_Stmt")
 _TRANSFERS = {f"{name.title()}_Stmt" for name in (*runtime.STATEMENTS, "print")}
-_IDLE = {"Continue", "Format", "Data_Stmt", "Wait_Stmt", "Ignored", "Namelist_Stmt"}
+_IDLE = {"Continue", "Data_Stmt", "Wait_Stmt", "Ignored", "Namelist_Stmt"}
 
 
 def lower_lines(cx: Context, lines: Sequence[Line]) -> None:
@@ -54,7 +53,7 @@ def lower_lines(cx: Context, lines: Sequence[Line]) -> None:
         if line.directives:
             check = directives.unmodelled if line.kind in _DIRECTED else directives.misplaced
             cx.output.warnings += check(line.directives)
-        if line.label and line.kind != "Format":
+        if line.label:
             cx.mark(line.label)
         with guarded(cx, line):
             _statement(cx, line)
@@ -93,15 +92,11 @@ def _statement(cx: Context, line: Line) -> None:
 
 def _jump(cx: Context, line: Line) -> None:
     match line.kind, line.items:
-        case "Goto", (Name() as variable,):
-            control.assigned_go_to(cx, variable)
         case "Goto", (label,):
             control.go_to(cx, label)
-        case "Assign", (label, variable):
-            put(cx, cx.operand(variable), number(int(label)))
         case "Computed_Goto_Stmt", (labels, term):
             selector = or_unknown(cx, INT, lambda: cx.scalar(term))
-            control.go_to_nth(cx, selector, list(enumerate((label.text for label in labels), 1)))
+            control.go_to_nth(cx, selector, [label.text for label in labels])
         case "Arithmetic_If_Stmt", (term, *labels):
             control.arithmetic_if(cx, term, [label.text for label in labels])
         case "Leave", (word, name):
@@ -151,4 +146,4 @@ def _call(cx: Context, procedure: Term, args: Sequence[Term]) -> None:
         resolved = callee_of(cx, symbol or external(cx, name)), actuals
     labels = [arg.text for arg in args if isinstance(arg, Mark)]
     if taken := call_subroutine(cx, *resolved, alternates=bool(labels)):
-        control.go_to_nth(cx, taken.scalar, list(enumerate(labels, 1)))
+        control.go_to_nth(cx, taken.scalar, labels)

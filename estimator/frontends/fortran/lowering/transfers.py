@@ -96,9 +96,7 @@ def _listed(items: Term | tuple[Term, ...] | None) -> tuple[Term, ...]:
 
 def _specifier(cx: Context, name: str, keyword: str, term: Term) -> Given | Place:
     if isinstance(term, Mark):
-        if term.text not in cx.scope.routine.formats:
-            raise Inexpressible(f"the format {term.text}, which no FORMAT statement has")
-        return given(text(cx.scope.routine.formats[term.text].encode()))
+        raise Inexpressible(f"the format {term.text}, which no FORMAT statement has")
     operand = cx.operand(term)
     internal = keyword == "unit" and operand.type.base == "character"
     asked = name == "inquire" and keyword not in ("unit", "file")

@@ -149,7 +149,7 @@ def declare_body(scope: Scope, unit: Line, around: Surroundings) -> None:
     for top in scope.statements:
         for line in top.walk():
             scope.labels.update(line.labels)
-            if line.kind in ("Format", "Data_Stmt") and top.kind != "Block":
+            if line.kind == "Data_Stmt" and top.kind != "Block":
                 _declare(scope, line, around)
     for line in unit.contained:
         if line.kind not in ROUTINES:
@@ -236,8 +236,6 @@ def _declare(scope: Scope, line: Line, around: Surroundings) -> bool:
             _interface(scope, line, generic, around)
         case "Derived_Type_Stmt", (attributes, name, _):
             _derived_type(scope, line, name.id, attributes or (), around)
-        case "Format", (text,):
-            scope.routine.formats[line.label or ""] = text
         case "Assignment_Stmt", (Apply(Name(name), dummies), _, value) if _is_formula(
             scope, name, dummies
         ):

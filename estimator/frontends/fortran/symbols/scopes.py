@@ -90,7 +90,6 @@ class Scope:
     linked_commons: dict[str, str] = field(default_factory=dict)
     equivalences: list[tuple[Term, ...]] = field(default_factory=list)
     data: list[Line] = field(default_factory=list)
-    formats: dict[str, str] = field(default_factory=dict)
     labels: set[str] = field(default_factory=set)
     dummies: list[str] = field(default_factory=list)  # "*" for an alternate return
     result: Symbol | None = None

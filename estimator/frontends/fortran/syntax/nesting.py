@@ -100,8 +100,6 @@ def _place(line: Line, stack: list[Line]) -> None:
             stack.append(line)
     if len(stack) > MAX_DEPTH:
         raise syntax_error(f"constructs nest more than {MAX_DEPTH} deep", line.span)
-    while line.label and stack[-1].kind == "Do" and stack[-1].items[0] == line.label:
-        stack.pop().end = Line("End", (), line.span)
 
 
 def _close(line: Line, stack: list[Line]) -> None:

@@ -1,8 +1,7 @@
 """Parse one statement: pick fparser's rule from the statement's outline, and run only that rule.
 
 The outline is the text in lower case without blanks, strings or what brackets hold. Parsing
-statement by statement avoids fparser's backtracking over whole constructs, which is exponential in
-the depth of labelled DO loops, and lets equal statements be parsed once.
+statement by statement avoids fparser's backtracking over whole constructs, and lets equal statements be parsed once.
 """
 
 import re
@@ -39,13 +38,11 @@ _OUTLINES = [
     (r"elseif\(\)then.*", "Else_If_Stmt"),
     (r"elsewhere\(\).*", "Masked_Elsewhere_Stmt"),
     (r"else[\w$]*", "Else"),
-    (r"do(\d+,?)?,?([\w$]+=.*,.*|while\(\)|concurrent\(\).*)?", "Do"),
-    (r"continue|pause.*", "Continue"),
+    (r"do,?([\w$]+=.*,.*|while\(\)|concurrent\(\).*)?", "Do"),
+    (r"continue", "Continue"),
     (r"contains", "Contains"),
-    (r"format\(.*", "Format"),
     (r"goto\(\).+", "Computed_Goto_Stmt"),
-    (r"goto.+", "Goto"),
-    (r"assign\d+to.+", "Assign"),
+    (r"goto\d+", "Goto"),
     (r"(cycle|exit)[\w$]*", "Leave"),
     (r"errorstop.*", "Error_Stop_Stmt"),
     (r"selectcase\(\)", "Select_Case_Stmt"),
@@ -146,17 +143,12 @@ def _statement(text: str) -> Node:
             guard = _statement(head)
             return Node(kind, (_GUARDS[outline[0]], guard, _statement(text[cut:].strip())))
         case "Do":
-            return _do(text)
-        case "Format":
-            return Node(kind, (text[text.index("(") :],))
+            control = text[2:].lstrip(", ")
+            return Node(kind, (match_rule("Loop_Control", control) if control else None,))
         case "Program":
             return Node(kind, (Name(outline.removeprefix("program") or "main"),))
         case "Goto":
-            target = outline[4:].split(",")[0].split("(")[0]
-            return Node(kind, (target.lstrip("0") if target.isdigit() else Name(target),))
-        case "Assign":
-            label, _, variable = outline.removeprefix("assign").partition("to")
-            return Node(kind, (label.lstrip("0"), Name(variable)))
+            return Node(kind, (outline[4:].lstrip("0"),))
         case "Leave":
             word = "exit" if outline.startswith("exit") else "cycle"
             return Node(kind, (word, outline.removeprefix(word) or None))
@@ -180,15 +172,6 @@ def _first_of(text: str, *rules: str) -> Node:
     if _COINDEX.search(_masked(text)):
         return Node("Coarray")
     raise NoMatch
-
-
-def _do(text: str) -> Node:
-    """Items: the label that ends the loop, then fparser's loop control."""
-    found = re.fullmatch(r"do\s*(\d*)\s*,?\s*(.*)", text, re.IGNORECASE | re.DOTALL)
-    if not found:
-        raise NoMatch
-    label, control = found[1].lstrip("0") or None, found[2]
-    return Node("Do", (label, match_rule("Loop_Control", control) if control else None))
 
 
 def _procedure(text: str) -> Node:
