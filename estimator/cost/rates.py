@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from math import ceil
 from typing import NamedTuple
 
+from estimator.cost.references import on_rank
 from estimator.cost.steps import Step
 from estimator.machine.schema import Machine
 from estimator.skeleton.nodes import Access, Compute, Loop
-from estimator.symbolic.algebra import sub
 from estimator.symbolic.values import Index, Poly, Value
 
 FAR = 2**20  # bytes: stands for a stride that is not a constant
@@ -59,15 +59,20 @@ def blocks_in(step: Step) -> Iterator[Step]:
                 waiting.extend(child.children)
 
 
-def _recurs(moving: list[tuple[Access, int]]) -> bool:
-    """Whether an iteration reads what one of the few before it wrote."""
-    for write, stride in moving:
-        for read, other in moving if write.write else ():
-            if read.storage.number == write.storage.number and other == stride and not read.write:
-                apart = sub(write.offset, read.offset)
-                if type(apart) is int and apart % stride == 0 and 0 < apart // stride <= 2:
-                    return True
-    return False
+def _recurs(moving: list[tuple[Access, int]], rank: int) -> bool:
+    """Whether an iteration reads what one of the two before it wrote."""
+    written = {access.storage.number for access, _ in moving if access.write}
+    reads, behind = set(), set()
+    for access, stride in moving:
+        if access.storage.number in written and type(access.offset) is Poly:
+            terms = dict(access.offset.terms)
+            start = on_rank(terms.pop((), 0), rank)
+            path = access.storage.number, frozenset(terms.items())
+            if access.write:
+                behind.update([(path, start - stride), (path, start - 2 * stride)])
+            else:
+                reads.add((path, start))
+    return not reads.isdisjoint(behind)
 
 
 def _schedule(loop: Step, index: Index, blocks: list[Compute], width: int) -> _Schedule:
@@ -81,7 +86,7 @@ def _schedule(loop: Step, index: Index, blocks: list[Compute], width: int) -> _S
         adds = any(block.operations.add for block in blocks)
         if adds and not any(access.write for access, _ in moving):
             return _Schedule(chain=1)
-        if _recurs(moving):
+        if _recurs(moving, int(loop.context.live.argmax())):
             return _Schedule(chain=2)
     if not moving or any(abs(stride) != access.size for access, stride in moving):
         return _Schedule()

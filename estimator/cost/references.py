@@ -7,6 +7,7 @@ probed along each loop and replaced by the even steps that reach as far.
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import copysign, gcd
+from typing import cast
 
 import numpy as np
 
@@ -17,6 +18,10 @@ from estimator.symbolic.values import Array, Atom, Index, Poly, Symbol, Term, Va
 
 PROBES = 16
 UNKNOWN_SIZE = 2**40  # bytes: far beyond any cache
+
+
+def on_rank(known: Value, rank: int) -> int:
+    return int(known.array[rank]) if isinstance(known, Vector) else cast(int, known)
 
 
 @dataclass(slots=True)
@@ -46,9 +51,11 @@ class Window:
         """An offset at the window's start, and each loop's stride and number of places."""
         spans, base = self.spans, 0
         strides: dict[Atom, int] = {}
-        curved: dict[Term, int | Vector] = {}
-        for term, factor in offset.terms.items() if type(offset) is Poly else [((), offset)]:
-            amount = factor if type(factor) is int else int(evaluate(factor, {}, self.rank))
+        if type(offset) is not Poly:
+            return on_rank(offset, self.rank), ((0, 1),) * len(spans)
+        curved: dict[Term, int] = {}
+        for term, factor in offset.terms.items():
+            amount = on_rank(factor, self.rank)
             atoms = term
             if term and (len(term) > 1 or type(term[0]) is not Index):
                 atoms = tuple(atom for atom in term if type(atom) is not Symbol)
@@ -60,13 +67,13 @@ class Window:
                 base += amount * spans[atoms[0]][0]
                 strides[atoms[0]] = strides.get(atoms[0], 0) + amount
             else:
-                curved[atoms] = curved.get(atoms, 0) + amount  # type: ignore[operator]
+                curved[atoms] = curved.get(atoms, 0) + amount
         moves = {
             index: (strides[index], count) if count > 1 and strides.get(index) else (0, 1)
             for index, (_, count) in spans.items()
         }
         if curved:
-            start, bent = self._probe(Poly(curved), strides)
+            start, bent = self._probe(Poly({**curved}), strides)
             base += start
             moves.update(bent)
         return base, tuple(moves.values())

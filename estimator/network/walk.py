@@ -17,7 +17,7 @@ from estimator.ir.mpi import CONSTANTS
 from estimator.network.clocks import Call, Clocks
 from estimator.skeleton.nodes import Collective, If, Loop, Recv, Region, Scope, Send, Wait
 from estimator.symbolic.numeric import evaluate
-from estimator.symbolic.values import Array, Atom, Chance, Value, leaves
+from estimator.symbolic.values import Array, Atom, Chance, Value, Vector, leaves
 
 IN_FULL = 32  # trips
 SAMPLES = 8
@@ -34,6 +34,8 @@ class _Point(NamedTuple):
     def value(self, value: Value) -> Array:
         if type(value) is int:
             return np.full(len(self.ranks), value)
+        if type(value) is Vector:
+            return np.asarray(value.array[self.ranks])
         used = leaves(value)
         at = {
             index: by_rank[self.ranks] for index, by_rank in self.indices.items() if index in used
