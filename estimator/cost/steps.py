@@ -2,7 +2,7 @@
 
 A step's weight is how often its children run each time that it does: a loop's mean trips, or the
 share of runs in which a branch is taken. Weights are ratios of exact counts, so their products are
-exact counts too. A subtree that recurs in the same context is one step; empty ones are dropped.
+exact counts too. Equal subtrees in the same context are one step; empty ones are dropped.
 """
 
 from __future__ import annotations
@@ -99,11 +99,27 @@ def _message_fields(node: Node) -> tuple[Value, ...]:
     return ()
 
 
+def _heading(node: Node) -> object:
+    """What tells a node from others that have the same body."""
+    match node:
+        case Scope():
+            return node.region
+        case Loop():
+            return node.index
+        case If():
+            return If, node.conditions
+    return node
+
+
 class _Lowering:
     def __init__(self, ranks: int) -> None:
         self.ranks = ranks
-        self.steps: list[Step] = []
+        self._distinct: dict[tuple[object, tuple[Step, ...], Context, Place], Step] = {}
         self._known: dict[tuple[int, Context, Place], Step | None] = {}
+
+    @property
+    def steps(self) -> list[Step]:
+        return list(self._distinct.values())
 
     def fill(self, step: Step, body: Block, context: Context, place: Place) -> None:
         children = []
@@ -148,8 +164,7 @@ class _Lowering:
                 return None
         if isinstance(node, Scope | Loop | If) and not step.children:
             return None
-        self.steps.append(step)
-        return step
+        return self._distinct.setdefault((_heading(node), step.children, context, place), step)
 
     def _enter(
         self, step: Step, body: Block, key: Index | tuple[Value, ...], control: tuple[Value, ...]

@@ -4,30 +4,9 @@ import numpy as np
 import pytest
 
 from estimator.ir.nodes import Workshare
-from estimator.skeleton.nodes import Compute, If, Loop, Scope
+from estimator.skeleton.nodes import If
 from estimator.symbolic.algebra import add, eq, floordiv, floormod, minimum, mul, sub
-from estimator.symbolic.numeric import evaluate
-from tests.support.timed import array, block, each, loop, round_machine, routine, timed
-
-
-def addresses(body, at):
-    """The trace of a block. Storages lie an odd number of pages apart."""
-    for node in body:
-        match node:
-            case Compute():
-                columns = [
-                    evaluate(a.offset, at) + a.storage.number * 4096 * 1031 for a in node.accesses
-                ]
-                yield np.stack(np.broadcast_arrays(*columns), axis=-1).ravel()
-            case Scope():
-                yield from addresses(node.body, at)
-            case If() if all(evaluate(condition, at) for condition in node.conditions):
-                yield from addresses(node.body, at)
-            case Loop(index=index, body=(Compute(),)):
-                yield from addresses(node.body, {**at, index: np.arange(evaluate(index.trips, at))})
-            case Loop(index=index):
-                for value in range(evaluate(index.trips, at)):
-                    yield from addresses(node.body, {**at, index: value})
+from tests.support.timed import addresses, array, block, each, loop, round_machine, routine, timed
 
 
 def simulated(body):

@@ -12,6 +12,7 @@ from estimator.network.timing import predict
 from estimator.skeleton.nodes import (
     Access,
     Compute,
+    If,
     Loop,
     Operations,
     Region,
@@ -20,6 +21,7 @@ from estimator.skeleton.nodes import (
     Storage,
 )
 from estimator.symbolic.algebra import add, mul
+from estimator.symbolic.numeric import evaluate
 from estimator.symbolic.values import Index, by_rank, poly
 
 HERE = Span("a.c", 1)
@@ -67,3 +69,24 @@ def routine(*body):
 def timed(*body, ranks=1, per_node=1, threads=1, machine=None):
     skeleton = Skeleton(ranks, body)
     return predict(skeleton, machine or round_machine(), threads, per_node, lambda _: None)
+
+
+def addresses(body, at):
+    """The trace of a block. Storages lie an odd number of pages apart."""
+    for node in body:
+        match node:
+            case Compute():
+                columns = [
+                    evaluate(a.offset, at) + a.storage.number * 4096 * 1031 for a in node.accesses
+                ]
+                columns = np.broadcast_arrays(*columns, *at.values())[: len(columns)]
+                yield np.stack(columns, axis=-1).ravel()
+            case Scope():
+                yield from addresses(node.body, at)
+            case If() if all(evaluate(condition, at) for condition in node.conditions):
+                yield from addresses(node.body, at)
+            case Loop(index=index, body=(Compute(),)):
+                yield from addresses(node.body, {**at, index: np.arange(evaluate(index.trips, at))})
+            case Loop(index=index):
+                for value in range(evaluate(index.trips, at)):
+                    yield from addresses(node.body, {**at, index: value})
