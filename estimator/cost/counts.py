@@ -13,7 +13,7 @@ from estimator.cost.census import Census, Figures, Measure
 from estimator.cost.replication import replicated
 from estimator.cost.shapes import FIGURES, Shapes
 from estimator.diagnostics import Diagnostic
-from estimator.polyhedra.amounts import SAFE, Amount, peak, spread, times, wide
+from estimator.polyhedra.amounts import SAFE, Amount, peak, spread, sum_over, wide
 from estimator.polyhedra.points import rank_classes
 from estimator.skeleton.nodes import Region, Skeleton
 from estimator.symbolic.values import Array
@@ -57,16 +57,27 @@ def count(skeleton: Skeleton) -> Counts:
     ranks, labels = rank_classes(shapes.values(), np.arange(skeleton.ranks))
     census = Census(program, shapes.bits, Measure(ranks))
     classes = _Classes(labels)
+    counted = {region: census.figures[region] for region in (None, *skeleton.regions, *shapes.bits)}
+    texts: dict[Region | None, dict[str, str]] = {}
+    domain: tuple[str, ...] = ()
+    if skeleton.symbols:
+        from estimator.cost.count_formulas import formulas
+
+        texts, domain = formulas(
+            skeleton, program, shapes.bits, ranks, classes.populations, counted
+        )
     tallies = {
-        region: classes.tally(census.figures[region], _assumed(region, census.doubts[region]))
-        for region in (None, *skeleton.regions, *shapes.bits)
+        region: classes.tally(
+            figures, _assumed(region, census.doubts[region]), texts.get(region, {})
+        )
+        for region, figures in counted.items()
     }
     assumptions = tuple(
         Diagnostic("sampled-count", _SAMPLED, span, "a smaller size, by --set, is counted exactly")
         for span in dict.fromkeys(census.sampled.values())
     )
     regions = {region: tally for region, tally in tallies.items() if region}
-    return Counts(tallies[None], regions, (), assumptions)
+    return Counts(tallies[None], regions, domain, assumptions)
 
 
 def _assumed(region: Region | None, doubts: set[str]) -> frozenset[str]:
@@ -84,19 +95,17 @@ class _Classes:
         self.populations = np.bincount(labels)
         self._arrays: dict[Hashable, Array] = {}
 
-    def tally(self, figures: Figures, assumed: frozenset[str]) -> Tally:
+    def tally(self, figures: Figures, assumed: frozenset[str], formulas: dict[str, str]) -> Tally:
         names = ("entries", "trips", "flops", "messages", "bytes")
         entries, trips, flops, messages, size = (self._by_rank(figures.get(n, 0)) for n in names)
         kinds = sorted(figures.keys() - FIGURES - {"entries"})
         collectives = {kind: n for kind in kinds if (n := round(self._total(figures[kind])))}
         original = wide(spread(figures.get("original", 0), len(self.populations))).sum()
         repeats = max(round(self._total(figures.get("repeated", 0)) - original), 0)
-        return Tally(entries, trips, flops, messages, size, collectives, repeats, assumed)
+        return Tally(entries, trips, flops, messages, size, collectives, repeats, assumed, formulas)
 
     def _total(self, amount: Amount) -> Amount:
-        if type(amount) is not np.ndarray:
-            return amount * len(self._labels)
-        return sum(times(amount, self.populations).tolist())
+        return sum_over(amount, self.populations)
 
     def _by_rank(self, amount: Amount) -> Array:
         entries = _rounded(

@@ -16,9 +16,9 @@ SAFE = 2**62
 
 
 def peak(amount: Amount) -> Any:
-    """The greatest magnitude, as a Python number."""
+    """The greatest magnitude, as a Python number. A formula guards its own coefficients."""
     if type(amount) is not np.ndarray:
-        return abs(amount)
+        return abs(amount) if isinstance(amount, int | float) else 0
     return max(map(abs, np.array([amount.min(initial=0), amount.max(initial=0)]).tolist()))
 
 
@@ -68,3 +68,10 @@ def run_sums(entries: Array, starts: Array) -> Array:
     """The sums of the stretches that begin at `starts`."""
     safe = peak(entries) * len(entries) < SAFE
     return np.add.reduceat(entries if safe else wide(entries), starts)
+
+
+def sum_over(amount: Amount, populations: Array) -> Any:
+    """The sum over all ranks, of an amount for classes that have so many ranks each."""
+    if type(amount) is not np.ndarray:
+        return amount * int(populations.sum())
+    return sum(times(amount, populations).tolist())

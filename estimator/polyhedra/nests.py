@@ -51,9 +51,9 @@ def variables(value: Value) -> frozenset[Atom]:
 def terms(nest: Nest, weight: Value) -> list[Nest]:
     """Nests whose sums add up to that of the weight."""
     if type(weight) is not Poly or not variables(weight):
-        return [nest._replace(factors=(weight,))]
+        return [nest._replace(factors=(*nest.factors, weight))]
     return [
-        nest._replace(factors=(coefficient, *map(poly, term)))
+        nest._replace(factors=(*nest.factors, coefficient, *map(poly, term)))
         for term, coefficient in weight.terms.items()
     ]
 

@@ -117,7 +117,7 @@ def _polynomial(terms: list[Monomial], parameters: list[Array]) -> Amount:
 
 def _floor_of_sum(terms: list[tuple[Fraction, Amount]]) -> Amount:
     denominator = lcm(*(factor.denominator for factor, _ in terms))
-    total = 0
+    total: Amount = 0
     for factor, amount in terms:
         if factor:
             total = plus(total, times(int(factor * denominator), amount))

@@ -8,7 +8,6 @@ describes them. Past the limit, the kernel ends the process.
 import os
 import pickle
 import signal
-import sys
 from fractions import Fraction
 from typing import Any
 
@@ -151,8 +150,9 @@ def serve() -> None:
     os.dup2(2, 1)  # barvinok's libraries print to standard output
     pickle.dump(hasattr(isl.Set, "card"), answers)
     answers.flush()
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
-        seconds, queries = pickle.load(sys.stdin.buffer)
+    requests = os.fdopen(0, "rb")
+    while requests.peek(1):
+        seconds, queries = pickle.load(requests)
         signal.setitimer(signal.ITIMER_PROF, seconds)
         answer = [pieces(*query) for query in queries]
         signal.setitimer(signal.ITIMER_PROF, 0)

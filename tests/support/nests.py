@@ -5,7 +5,7 @@ import operator
 from functools import cache
 
 import numpy as np
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 
 from estimator.symbolic import algebra
@@ -21,6 +21,7 @@ def seeded(examples):
         derandomize=True,
         deadline=None,
         database=None,
+        phases=[Phase.generate],  # shrinking a nest takes minutes
         suppress_health_check=HealthCheck,
     )
 
