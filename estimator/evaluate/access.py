@@ -58,13 +58,12 @@ class Accessor:
         if place is not None or type(base) is not Vector:
             yield place
             return
-        numbers, active = by_rank((base.array + REACH) >> OFFSET_BITS), memory.active
+        numbers = by_rank((base.array + REACH) >> OFFSET_BITS)
         if type(numbers) is not Vector:
             yield None
             return
-        for _, memory.active in memory.world.groups(numbers, active):
+        for _ in memory.each(numbers):
             yield memory.locate(memory.world.narrow(address, memory.active))
-        memory.active = active
 
     def _window(self, block: Block, reference: Reference | None) -> Window:
         if reference is None or type(reference.base) is not int:
@@ -156,9 +155,8 @@ class Accessor:
         values = tuple(memory.concrete(value) for value in values)
         for value in values:
             if type(value) is Vector and len(memory.world.distinct(value, active)) <= MAX_SCATTER:
-                for _, memory.active in memory.world.groups(value, active):
+                for _ in memory.each(value):
                     self.by_groups(values, action)
-                memory.active = active
                 return
         action(*values)
 

@@ -181,7 +181,7 @@ class Expressions:
                 value = memory.read_cell(block, offset, kind)
                 return value if type(value) is int else finish(access.defined(value, block, kind))
 
-            return variable
+            return _as_type(variable, load.type)
         located = self.located(load.address)
 
         def element() -> Value:
@@ -189,7 +189,7 @@ class Expressions:
             value = access.load(address, kind, reference)
             return value if type(value) is int or value is FIELD else finish(value)
 
-        return element
+        return _as_type(element, load.type)
 
     def _operation(self, op: ir.Op) -> Code:
         function, args = operators.function(op), [self.value(arg) for arg in op.args]
@@ -235,6 +235,13 @@ class Expressions:
             return _combine(name, value, *results)
 
         return conditional
+
+
+def _as_type(load: Code, type: ir.Type) -> Code:
+    """Memory does not know a byte's sign, nor that an unsigned counter has wrapped."""
+    if type.kind == "unsigned" or type == ir.BYTE:
+        return lambda: operators.wrap(load(), type)
+    return load
 
 
 def _combine(name: str, condition: Value, yes: Value, no: Value) -> Value:

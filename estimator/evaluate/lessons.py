@@ -22,8 +22,8 @@ from estimator.symbolic.values import Unknown
 class Need(IntEnum):
     """What a value steers, as the statements that one run of a loop may take to find it."""
 
-    WORK = 120_000
-    MESSAGES = 1_200_000
+    WORK = 30_000
+    MESSAGES = 600_000
 
 
 class Effort(IntEnum):
@@ -37,7 +37,7 @@ SHORT_LOOP = 16  # trips; iterating is then cheaper than looking for a period
 CHEAP_RESTART = 2_000  # statements
 REPLAYED_TRIP = 12  # statements that an iteration takes when its calls are remembered
 # Over all passes: no more is granted once so many statements, or passes, were run.
-PATIENCE = {Need.WORK: (600_000, 40), Need.MESSAGES: (4_000_000, 400)}
+PATIENCE = {Need.WORK: (200_000, 40), Need.MESSAGES: (2_000_000, 400)}
 
 
 @dataclass(eq=False)
@@ -99,7 +99,7 @@ class Lessons:
         late -= set(local)
         if any(self._cost(site, loops, need) > need for site in late):
             return
-        others = {r for r in remedies - self.granted if isinstance(r, Follow)}
+        others: set[Hashable] = {r for r in remedies - self.granted if isinstance(r, Follow)}
         stuck = [site for site in local if site.effort < Effort.ITERATE or not site.steers_itself]
         if not (late or others or stuck or remedies & self.fresh) and need is Need.MESSAGES:
             others = {r for r in remedies - self.granted if isinstance(r, Unset)}  # a last resort
@@ -113,7 +113,7 @@ class Lessons:
             site.allowance = max(site.allowance, need)
         self.granted |= others
         self.fresh |= late | others
-        self.version += 1
+        self.version += bool(late or others)
         if need is Need.MESSAGES or steps < CHEAP_RESTART:
             raise Restart
 

@@ -143,6 +143,14 @@ def wrap(value: Value, type: ir.Type) -> Value:
     return value
 
 
+def _compare_unsigned(name: str, a: Value, b: Value) -> Value:
+    """A counter that goes below zero wraps, as in `for (i = n - 1; i < n; i--)`."""
+    result, lesser = _INTEGER[name](a, b), a if name in ("lt", "le") else b
+    if type(lesser) is Poly and any(type(f) is int and f < 0 for t, f in lesser.terms.items() if t):
+        return algebra.both(algebra.le(0, lesser), result)
+    return result
+
+
 def _single(value: Value) -> Value:
     if type(value) is float:
         return float(np.float32(value))
@@ -192,6 +200,8 @@ def function(op: ir.Op) -> Function:
             return lambda *args: _single(_real(name, *args))
         return partial(_real, name)
     integer = _INTEGER[name]
+    if operands.kind == "unsigned" and name in ("lt", "le", "gt", "ge"):
+        return partial(_compare_unsigned, name)
     if name in COMPARISONS or name == "not":
         return integer
     return lambda *args: wrap(integer(*args), result)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator
 from functools import lru_cache, reduce
 from itertools import combinations
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -19,6 +19,7 @@ from estimator.symbolic.values import (
     Apply,
     Array,
     Atom,
+    Chance,
     Poly,
     Unknown,
     Value,
@@ -29,23 +30,33 @@ from estimator.symbolic.values import (
 )
 
 
-class Literal(NamedTuple):
+class Literal:
     """A condition as a `value` and as the skeleton's `weight`; these differ for a branch on data.
 
-    `guess` then tells one run of that branch from another.
+    `guess` then tells one run of that branch from another. Literals are interned.
     """
+
+    __slots__ = ("__weakref__", "_opposite", "guess", "value", "weight")
+    _interned: ClassVar[WeakValueDictionary[Hashable, Literal]] = WeakValueDictionary()
 
     value: Value
     weight: Value
-    guess: Hashable = None
+    guess: Hashable
+    _opposite: Literal | None
+
+    def __new__(cls, value: Value, weight: Value, guess: Hashable = None) -> Literal:
+        literal = cls._interned.get((weight, guess))
+        if literal is None:
+            literal = cls._interned[weight, guess] = object.__new__(cls)
+            literal.value, literal.weight, literal.guess = value, weight, guess
+            literal._opposite = None
+        return literal
 
     def opposite(self) -> Literal:
-        return _opposite(self)
-
-
-@lru_cache(maxsize=1024)
-def _opposite(literal: Literal) -> Literal:
-    return Literal(negation(literal.value), negation(literal.weight), literal.guess)
+        if self._opposite is None:
+            self._opposite = Literal(negation(self.value), negation(self.weight), self.guess)
+            self._opposite._opposite = self
+        return self._opposite
 
 
 class Predicate:
@@ -190,14 +201,14 @@ class World:
             return 1
         return by_rank(self.mask(where.ranks))
 
-    def condition(self, where: Predicate, within: Predicate) -> Literal:
-        """What `where` adds to `within`, as one literal."""
-        ranks, extra = self.selector(where, within), where.beyond(within)
-        return Literal(
-            reduce(both, (literal.value for literal in extra), ranks),
-            reduce(both, (literal.weight for literal in extra), ranks),
-            tuple(literal.guess for literal in extra if literal.guess is not None) or None,
-        )
+    def condition(self, where: Predicate, within: Predicate) -> Value:
+        """What `where` adds to `within`, as a truth value."""
+        values = (literal.value for literal in where.beyond(within))
+        return reduce(both, values, self.selector(where, within))
+
+    def _weight(self, where: Predicate, within: Predicate) -> Value:
+        weights = (literal.weight for literal in where.beyond(within))
+        return reduce(both, weights, self.selector(where, within))
 
     def join(self, parts: Iterable[Predicate]) -> Predicate:
         """The union of predicates that do not overlap."""
@@ -214,12 +225,13 @@ class World:
     def _disjunction(self, parts: list[Predicate]) -> Predicate:
         shared = tuple(x for x in parts[0].literals if all(x in part.literals for part in parts))
         outer = Predicate(reduce(int.__or__, (part.ranks for part in parts)), shared)
-        cases = [self.condition(part, outer) for part in parts]
-        weight = reduce(either, (case.weight for case in cases))
-        if type(weight) is not Poly:
+        weight = reduce(either, (self._weight(part, outer) for part in parts))
+        if type(weight) is not Poly and type(weight) is not Unknown:
             return outer
-        value = reduce(either, (case.value for case in cases))
-        guesses = tuple(case.guess for case in cases if case.guess is not None)
+        value = reduce(either, (self.condition(part, outer) for part in parts))
+        guesses = tuple(x.guess for part in parts for x in part.beyond(outer) if x.guess)
+        if type(weight) is Unknown:  # too long to keep
+            weight, guesses = poly(Chance.of(weight, 0.5, True)), (*guesses, object())
         return outer.given(Literal(value, weight, guesses or None))
 
 

@@ -20,7 +20,7 @@ from estimator.symbolic.values import Index, Unknown, Value
 if TYPE_CHECKING:
     from estimator.evaluate.loops.runs import LoopRun
 
-MAX_STEPS = 4_000_000  # statements in one pass
+MAX_STEPS = 2_000_000  # statements in one pass
 ALL_COUNTS = ("calls", "iterations", "flops", "messages", "bytes", "collectives")
 
 

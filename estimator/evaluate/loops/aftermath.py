@@ -59,7 +59,7 @@ class Aftermath:
 
     def _smeared(self, write: Write) -> Run:
         piece, held = write.piece, _held(write.piece)
-        guard = self._world.condition(write.where, self._inside).value
+        guard = self._world.condition(write.where, self._inside)
         if isinstance(piece, Fill) and is_data(held) and not self._is_dense(piece):
             held = 0  # what lies between its elements may still be found
         cause = choosing(guard, held, held) if type(guard) is Unknown else held
@@ -113,7 +113,7 @@ class Aftermath:
         value = _held(write.piece)
         if value == before:
             return value
-        guard = self._world.condition(write.where, self._inside).value
+        guard = self._world.condition(write.where, self._inside)
         unknown = self.changing(choosing(guard, value, before))
         return around(unknown, value) if near(value) == near(before) else unknown
 

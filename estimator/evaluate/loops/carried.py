@@ -188,6 +188,8 @@ class Carried:
             or before is UNDEFINED
         ):
             return None
+        if key[2].size == 1:  # it soon wraps
+            return None
         step = self._state.narrow(sub(near(now), near(before)))
         if index in leaves(step):  # as in `previous = i`: right if it starts one step behind
             assert index is not None

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable
 
 from estimator.diagnostics import Diagnostic
 from estimator.evaluate.jumps import land, park
-from estimator.evaluate.lessons import Effort, Retry
+from estimator.evaluate.lessons import Effort, Need, Retry
 from estimator.evaluate.loops.code import LoopCode
 from estimator.evaluate.loops.summary import DEFAULT_TRIPS, Summary
 from estimator.evaluate.memory.blocks import REACH, Cell
@@ -23,8 +23,9 @@ from estimator.symbolic.values import Chance, Poly, Unknown, Value, poly
 
 # For each effort short of iterating: the iterations to peel, and to take together.
 _PLANS = {Effort.SUMMARY: (0, 1), Effort.PAIRS: (1, 2), Effort.SIXES: (3, 6)}
-_SEARCH_FOR_BOUND = 150_000  # statements, in a loop in doubt that has shown no known exit yet
+_SEARCH_FOR_BOUND = 60_000  # statements, in a loop in doubt that has shown no known exit yet
 _MAX_OPEN_EXITS = 12
+_SAMPLE = 16  # iterations, after which the cost of all is foreseen
 _TRIP = Trip()
 
 
@@ -143,7 +144,8 @@ class LoopRun:
 
     def _iterate(self) -> None:
         state, site, memory = self.state, self.site, self.state.memory
-        first, count = state.steps, 0
+        first = halfway = state.steps
+        count, for_messages = 0, site.allowance >= Need.MESSAGES
         while memory.active.ranks:
             self._once()
             spent, count = state.steps - first, count + 1
@@ -161,7 +163,13 @@ class LoopRun:
             ):
                 site.endless = True
                 raise Retry(site)
-            if spent > site.allowance or state.steps > MAX_STEPS // 2:
+            hopeless = self.unknown is not None and not self.is_settled and not for_messages
+            if count == _SAMPLE // 2:
+                halfway = state.steps
+            elif count == _SAMPLE:  # by now its calls are remembered, so the pace will hold
+                pace = (state.steps - halfway) // (_SAMPLE // 2)
+                hopeless |= pace * site.trips > site.allowance
+            if hopeless or spent > site.allowance or state.steps > MAX_STEPS // 2:
                 state.lessons.refuse(site, site.allowance)
                 raise Retry(site)
 

@@ -167,7 +167,7 @@ class Summary:
         passed = inside  # the earlier exits come first anyway, so later ones need not mention them
         for where in exits:
             own = where.beyond(passed)
-            condition = self._state.world.condition(where, passed).value
+            condition = self._state.world.condition(where, passed)
             self._cap = earlier(self._cap, self._first(condition, index))
             self._exits.append((index, Predicate(where.ranks, (*inside.literals, *own))))
             if len(own) == 1 and where.ranks == inside.ranks:

@@ -71,6 +71,7 @@ class Block:
         self.cells: dict[int, Cell] = {}
         self.layers: tuple[Layer, ...] = ()
         self.fields: list[tuple[int, int]] = []
+        self.punned = False  # some cells overlap
         self.members: list[int] = []  # offsets at which a member is known to start
         self.pins: dict[int, str] = {}  # offsets of the inputs that the user overrides
         self.storage = Storage(number, size, 16)
@@ -88,6 +89,14 @@ class Block:
         at = bisect_right(self.members, offset)
         start = self.members[at - 1] if at else 0
         return start, self.members[at] if at < len(self.members) else self.end
+
+    def straddling(self, offset: int, type: Type) -> list[Cell]:
+        """The cells at other offsets that share bytes with a scalar, as in a union."""
+        cells = self.cells
+        if not cells:
+            return []
+        nearby = (at for at in range(offset - 7, offset + type.size) if at in cells)
+        return [cells[at] for at in nearby if at != offset and at + cells[at].type.size > offset]
 
     def in_field(self, low: int, high: int) -> bool:
         return any(start <= low and high <= end for start, end in self.fields)

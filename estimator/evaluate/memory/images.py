@@ -66,7 +66,7 @@ def _layers(memory: Memory, block: Block, low: int, high: int) -> tuple[list[Pie
             continue
         if not where.covers(active):
             held = piece.content if isinstance(piece, Run) else piece.value
-            unknown = choosing(memory.world.condition(where, active).value, held, 0)
+            unknown = choosing(memory.world.condition(where, active), held, 0)
             showing.append(Run(piece.low, piece.high, unknown, piece.type).clipped(low, high))
             continue
         showing += _clip(piece, low, high)

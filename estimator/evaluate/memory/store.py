@@ -5,7 +5,7 @@ that hold on only some ranks or iterations. A `Watch` notes the reads that see m
 before the watch began: a loop's carried state, or a call's inputs.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -98,6 +98,14 @@ class Memory:
         if time < self.watch.since and (informative or read not in self.watch.reads):
             self.watch.reads[read] = time, informative
 
+    def each(self, vector: Vector) -> Iterator[int]:
+        """Each distinct entry of a vector, with the ranks that have it active."""
+        active = self.active
+        for entry, where in self.world.groups(vector, active):
+            self.active = where
+            yield int(entry)
+        self.active = active
+
     def locate(self, address: Value) -> tuple[Block, Value] | None:
         """The one block that an address is in on every active rank, and the offset."""
         base = address
@@ -142,6 +150,10 @@ class Memory:
             value, time = cell.value, cell.time
         else:
             value, time = self._resolve(block, offset, type, cell, block.layers, active)
+        if (block.punned or cell is None) and any(
+            c.time > time for c in block.straddling(offset, type)
+        ):
+            value = PUNNED
         if time < self.watch.since:
             read = Read(block, offset, type, active, offset, offset + type.size)
             self.note(read, time, value is UNDEFINED or not is_data(value))
@@ -166,7 +178,13 @@ class Memory:
         if cells:
             if isinstance(offset, Vector):
                 return self._gather(block, offset, type)
-            table = Run(low, high, lost("an entry of a table", offset), type)
+            entry = lost("an entry of a table", offset)
+            if len(cells) * type.size < high - low:
+                below = self._resolve(block, offset, type, None, layers, self.active, (low, high))[
+                    0
+                ]
+                entry = entry if below is UNDEFINED else needing(below, entry)
+            table = Run(low, high, entry, type)
             newest = Layer(table, max(cell.time for cell in cells), self.world.everywhere)
             layers = tuple(sorted((*layers, newest), key=lambda layer: layer.time))
         value, time = self._resolve(block, offset, type, None, layers, self.active, (low, high))
@@ -180,11 +198,10 @@ class Memory:
         distinct, which = np.unique(offsets.array, return_inverse=True)
         if len(distinct) <= MAX_SCATTER:
             active, result = self.active, None
-            for offset, self.active in self.world.groups(offsets, active):
-                value = self.read_cell(block, int(offset), type)
+            for offset in self.each(offsets):
+                value = self.read_cell(block, offset, type)
                 here = self.world.selector(self.active, active)
                 result = value if result is None else blend(here, value, result)
-            self.active = active
             return UNDEFINED if result is None else result
         values = [self.read_cell(block, offset, type) for offset in distinct.tolist()]
         if not all(isinstance(value, int | float | Vector) for value in values):
@@ -221,11 +238,12 @@ class Memory:
                 continue
             if inside == 1 and where.covers(active):
                 return value, time
+            condition = both(inside, self.world.condition(where, active))
+            if is_data(condition) and (is_data(value) or at > MAX_CHAIN):
+                return choosing(condition, value), block.life.born
             rest = active.without(where) if inside == 1 else active
             below, time = self._resolve(block, offset, type, cell, layers[:at], rest, (low, high))
-            return blend(
-                both(inside, self.world.condition(where, active).value), value, below
-            ), time
+            return blend(condition, value, below), time
         if isinstance(offset, int) and offset in block.pins:
             return self.pinned(block.pins[offset], type, UNDEFINED), block.life.born
         background = Run(0, block.end, block.background)
@@ -239,6 +257,8 @@ class Memory:
             return
         active = self.active
         under = block.cells.get(offset)
+        if (under is None or under.type is not type) and block.cells:
+            block.punned = block.punned or any(block.straddling(offset, type))
         while under is not None and (under.where is active or active.covers(under.where)):
             under = under.under
         if under is not None and _length(under) >= MAX_CHAIN:
@@ -260,9 +280,8 @@ class Memory:
             return
         active = self.active
         if isinstance(offset, Vector) and len(self.world.distinct(offset, active)) <= MAX_SCATTER:
-            for at, self.active in self.world.groups(offset, active):
-                self.write_cell(block, int(at), type, value)
-            self.active = active
+            for at in self.each(offset):
+                self.write_cell(block, at, type, value)
             return
         low, high = self.reach(offset, type.size, window)
         if type.kind != "int" and high - low > FIELD_BYTES:

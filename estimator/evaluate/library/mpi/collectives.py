@@ -107,11 +107,9 @@ def _is_root(call: MpiCall, comm: Comm) -> Value:
 
 def _groups(call: MpiCall, comm: Comm) -> Iterator[int]:
     """One world rank of each active group, with that group active."""
-    world, memory = call.state.world, call.state.memory
-    active = memory.active
-    for _, memory.active in world.groups(comm.groups, active):
+    memory = call.state.memory
+    for _ in memory.each(comm.groups):
         yield memory.active.ranks.bit_length() - 1
-    memory.active = active
 
 
 def _root_obstacle(call: MpiCall, comm: Comm) -> Unknown | None:

@@ -67,12 +67,12 @@ def _each(call: MpiCall, first: Value, count: Value) -> Iterator[tuple[int, Valu
     state, memory = call.state, call.state.memory
     active = memory.active
     for at in range(extremes(count)[1]):
-        here = memory.active = state.world.restrict(active, lt(at, count))
+        memory.active = state.world.restrict(active, lt(at, count))
         address = add(first, 4 * at)
         handle = state.narrow(call.context.load(address, INT))
         state.steps += 1
         if isinstance(handle, Vector):
-            for each, memory.active in state.world.groups(handle, here):
+            for each in memory.each(handle):
                 yield at, address, each
         else:
             yield at, address, handle
