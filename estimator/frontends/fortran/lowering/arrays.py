@@ -77,7 +77,7 @@ def constant_array(type: DataType, shape: Sequence[Expr], items: Sequence[Expr])
 
 
 def tabulated(cx: Context, array: Operand) -> Operand:
-    """A constant array as a static, which the unit's setup fills. Other operands stay as they are."""
+    """A constant array as a static, which the unit's setup fills. Others stay as they are."""
     if array.items is None or array.address is not None:
         return array
     size = whole(array.type.size)

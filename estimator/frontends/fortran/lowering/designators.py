@@ -16,7 +16,7 @@ from estimator.frontends.fortran.lowering.context import Context
 from estimator.frontends.fortran.lowering.objects import component, stored
 from estimator.frontends.fortran.symbols.operands import Access, Dimension, Operand, Position
 from estimator.frontends.fortran.symbols.types import DataType, Inexpressible, character
-from estimator.frontends.fortran.syntax.tree import Range, Term
+from estimator.frontends.fortran.syntax.tree import COINDEX, Range, Term
 from estimator.ir.nodes import INT, TEXT, Const, Element, Expr, Field, Subscript
 
 
@@ -30,6 +30,9 @@ def whole_array(operand: Operand) -> Operand:
 
 def member(cx: Context, parent: Operand, name: str, args: Sequence[Term] | None = None) -> Operand:
     """`parent%name`, or `parent%name(args)`."""
+
+    if name == COINDEX:
+        raise Inexpressible("a coarray on another image")
 
     def select(scalar: Operand) -> Operand:
         if scalar.type.base == "complex" and name in ("re", "im"):

@@ -1,14 +1,15 @@
 """Parse one statement: pick fparser's rule from the statement's outline, and run only that rule.
 
 The outline is the text in lower case without blanks, strings or what brackets hold. Parsing
-statement by statement avoids fparser's backtracking over whole constructs, and lets equal statements be parsed once.
+statement by statement avoids fparser's backtracking over whole constructs, and lets equal
+statements be parsed once.
 """
 
 import re
 from itertools import pairwise
 
 from estimator.frontends.fortran.syntax.conversion import NoMatch, match_rule
-from estimator.frontends.fortran.syntax.tree import Name, Node, Parsed
+from estimator.frontends.fortran.syntax.tree import COINDEX, Name, Node, Parsed
 
 _STRING = re.compile(r"'[^']*'|\"[^\"]*\"")
 _PREFIX = re.compile(r"\s*(?:(\d+)\s*)?(?:([a-z_][\w$]*)\s*:(?!:))?\s*", re.IGNORECASE)
@@ -169,13 +170,21 @@ def _first_of(text: str, *rules: str) -> Node:
             continue
         if isinstance(node, Node):
             return node
-    if _COINDEX.search(_masked(text)):
-        return Node("Coarray")
+    if (
+        plain := _without_cobounds(text, "" if "Allocate_Stmt" in rules else f"%{COINDEX}")
+    ) != text:
+        return _first_of(plain, *rules)
     raise NoMatch
 
 
+def _without_cobounds(text: str, stand_in: str) -> str:
+    for found in reversed(list(_COINDEX.finditer(_masked(text)))):
+        text = text[: found.start()] + stand_in + text[found.end() :]
+    return text
+
+
 def _procedure(text: str) -> Node:
-    """PROCEDURE declares, binds or lists, by where it stands. Items: interface, attributes, pairs."""
+    """PROCEDURE, whether it declares, binds or lists. Items: interface, attributes, pairs."""
     rest = text[len("procedure") :].strip()
     interface = None
     if rest.startswith("("):
@@ -193,7 +202,5 @@ def _procedure(text: str) -> Node:
 def _declaration(text: str) -> Node:
     """A type declaration, less what fparser refuses: cobounds, TYPE(*) and `(..)`."""
     text = re.sub(r"(?i),\s*codimension\s*\[[^\]]*\]", "", text)
-    for found in reversed(list(_COINDEX.finditer(_masked(text)))):
-        text = text[: found.start()] + text[found.end() :]
-    text = re.sub(r"(?i)^type\s*\(\s*\*\s*\)", "integer", text)
+    text = re.sub(r"(?i)^type\s*\(\s*\*\s*\)", "integer", _without_cobounds(text, ""))
     return _first_of(re.sub(r"\(\s*\.\.\s*\)", "(*)", text), "Type_Declaration_Stmt")

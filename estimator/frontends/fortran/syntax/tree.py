@@ -89,6 +89,7 @@ class Mark:
 
 
 STAR, COLON = Mark("*"), Mark(":")
+COINDEX = "p3t_coindex"  # fparser has no `a[i]`, so that is read as a component of this name
 
 Term = (
     Name | Literal | Apply | Member | Range | Keyword | Operation | Constructor | ImpliedDo | Mark
