@@ -10,7 +10,9 @@ from estimator.symbolic.values import Array
 
 MAX_CLASSES = 1024  # beyond this, weights are rounded until ranks agree
 MAX_MODELLED = 4
-MODEL_BUDGET = 12_000  # steps and accesses, over all modelled ranks; one is always modelled
+MODEL_BUDGET = (
+    12_000  # steps and accesses, over all modelled ranks; only much unseen work exceeds it
+)
 ALIKE = 0.05  # of the busiest rank's work
 
 
@@ -47,7 +49,8 @@ class Classes:
 def modelled(blocks: Sequence[Step], runs: dict[Step, Array]) -> tuple[list[int], Array]:
     """The classes to model, and for every class which of those is most like it.
 
-    The busiest comes first; each next one is the class whose work is least like any so far.
+    The busiest comes first; then those that run blocks which none so far does, then those whose
+    work is least like any so far.
     """
     work = np.array(
         [
@@ -62,6 +65,11 @@ def modelled(blocks: Sequence[Step], runs: dict[Step, Array]) -> tuple[list[int]
     while True:
         distances.append(np.abs(work - work[:, chosen[-1], None]).sum(axis=0))
         nearest = np.min(distances, axis=0) * (totals > 0)
-        if len(chosen) >= limit or nearest.max() <= ALIKE * totals.max():
+        unseen = work[~work[:, chosen].any(axis=1)].sum(axis=0)
+        affordable, slight = len(chosen) < limit, ALIKE * totals.max()
+        if len(chosen) < MAX_MODELLED and unseen.max() > (0 if affordable else slight):
+            chosen.append(int(unseen.argmax()))
+        elif affordable and nearest.max() > slight:
+            chosen.append(int(nearest.argmax()))
+        else:
             return chosen, np.argmin(distances, axis=0)
-        chosen.append(int(nearest.argmax()))

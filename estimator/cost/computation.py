@@ -126,16 +126,27 @@ class Computation:
             progress(f"modelling the caches of rank {rank}")
             found.append(self._misses(steps[-1], rank))
         usages = rates.usages(steps, self._placement.machine)
+        ratios = self._miss_ratios(found[0], chosen[0], usages)
         ledgers = {}
         for block in blocks:
             known = [misses.get(block) for misses in found]
-            default = next(filter(None, known), [0.0] * len(self._placement.machine.caches))
+            default = next(filter(None, known), None) or (usages[block].streamed * ratios).tolist()
             columns = [
                 self._column(block, usages[block], misses or default, rank)
                 for misses, rank in zip(known, ranks, strict=True)
             ]
             ledgers[block] = np.array(columns).T[:, nearest]
         return ledgers
+
+    def _miss_ratios(
+        self, found: dict[Step, list[float]], column: int, usages: dict[Step, rates.Usage]
+    ) -> Array:
+        """By level, a modelled class's misses for each line that it streams through."""
+        missed, streamed = np.zeros(len(self._placement.machine.caches)), 0.0
+        for block, misses in found.items():
+            missed += np.multiply(misses, self._runs[block][column])
+            streamed += usages[block].streamed * self._runs[block][column]
+        return np.minimum(missed / streamed, 1) if streamed else np.ones_like(missed)
 
     def _column(
         self, block: Step, usage: rates.Usage, misses: list[float], rank: int

@@ -28,6 +28,7 @@ class Usage:
     bound: str
     written: float  # the share of its streams that are written back
     scattered: float  # the share that no prefetcher follows
+    streamed: float  # its misses if no stream reuses a line later
 
 
 class _Schedule(NamedTuple):
@@ -116,10 +117,12 @@ def _usage(block: Compute, index: Index | None, schedule: _Schedule, machine: Ma
     hertz, line = core.frequency, machine.caches["L1"].line
     # Registers hold what a loop does not move, and what is read twice.
     streams: dict[int, tuple[bool, bool]] = {}
+    advances: dict[int, float] = {}
     loads: set[tuple[int, Value]] = set()
     stores: set[tuple[int, Value]] = set()
     for access in block.accesses:
         if (stride := _stride(access, index)) or index is None:
+            advances[access.storage.number] = min(1.0, (abs(stride) or access.size) / line)
             (stores if access.write else loads).add((access.storage.number, access.offset))
             written, scattered = streams.get(access.storage.number, (False, False))
             streams[access.storage.number] = (
@@ -145,6 +148,7 @@ def _usage(block: Compute, index: Index | None, schedule: _Schedule, machine: Ma
         "maths calls" if calls > limits[bound] else bound,
         sum(written for written, _ in streams.values()) / count,
         sum(scattered for _, scattered in streams.values()) / count,
+        sum(advances.values()),
     )
 
 

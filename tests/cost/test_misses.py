@@ -220,3 +220,13 @@ def test_many_unlike_ranks_are_scaled_by_their_work():
     a, sizes = array(10**8), [80_000 + 8 * rank for rank in range(5000)]
     misses = timed(loop(each(sizes), lambda i: block(a(i))), ranks=5000).program.cache_misses
     assert misses["L2"] == pytest.approx(sum(sizes) / 8, rel=0.01)
+
+
+def test_work_that_only_some_rank_does_still_misses():
+    arrays = [array(800 * (rank + 1)) for rank in range(7)]
+    tasks = [loop(800 * (rank + 1), lambda i, a=a: block(a(i))) for rank, a in enumerate(arrays)]
+    body = [
+        If((each(int(at == rank) for at in range(7)),), (task,)) for rank, task in enumerate(tasks)
+    ]
+    regions = timed(*body, ranks=7).regions
+    assert [regions[task.region].cache_misses["L2"] for task in tasks] == [*range(100, 800, 100)]
