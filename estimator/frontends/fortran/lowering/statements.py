@@ -23,13 +23,15 @@ from estimator.frontends.fortran.lowering.calls import (
 from estimator.frontends.fortran.lowering.context import Context
 from estimator.frontends.fortran.lowering.expressions import external, is_intrinsic
 from estimator.frontends.fortran.lowering.fallback import guarded, or_unknown
+from estimator.frontends.fortran.lowering.layout import stored_type
 from estimator.frontends.fortran.lowering.message_passing import mpi_subroutine, operation
-from estimator.frontends.fortran.lowering.objects import nullify
+from estimator.frontends.fortran.lowering.objects import holds, nullify
+from estimator.frontends.fortran.symbols.scopes import Symbol
 from estimator.frontends.fortran.symbols.types import Inexpressible
 from estimator.frontends.fortran.syntax.nesting import syntax_error
 from estimator.frontends.fortran.syntax.tree import Line, Mark, Member, Term, spelling
 from estimator.ir import fortran_runtime as runtime
-from estimator.ir.nodes import INT, Return, Stop
+from estimator.ir.nodes import INT, Return, Stop, Unsupported
 
 RETURN = "%return"  # the label of a routine's epilogue
 
@@ -125,6 +127,13 @@ def _assignment(cx: Context, left: Term, right: Term) -> None:
         raise Inexpressible(f"an assignment to `{spelling(left)}`, which is not a known variable")
     else:
         assign(cx, target, source)
+        if holds(cx, target.type, lambda part: _assigns_itself(cx, part)):
+            cx.emit(Unsupported("the defined assignment of a component", cx.span))
+
+
+def _assigns_itself(cx: Context, component: Symbol) -> bool:
+    derived = None if "pointer" in component.attributes else stored_type(cx, component).derived
+    return derived is not None and "=" in derived.generics
 
 
 def _call(cx: Context, procedure: Term, args: Sequence[Term]) -> None:

@@ -84,6 +84,10 @@ _OUTLINES = [
 _PATTERNS = [(re.compile(pattern), kind) for pattern, kind in _OUTLINES]
 _PLAIN = {"Continue", "Contains", "Else", "Block", "Block_Data", "Enum", "Implicit_None", "Mpif"}
 _PLAIN |= {"Ignored", "Coarray"}
+# Only blanks tell `module procedures` or `real functions(n)` from what their outlines suggest.
+_MODULE = re.compile(rf"module\s+{_NAME}$", re.IGNORECASE), "Module_Stmt"
+_ARRAY = re.compile(r"(?!.*function\s).*[\s)]function", re.IGNORECASE), "Type_Declaration_Stmt"
+_SPACED = {"Procedure_Stmt": _MODULE, "Subroutine_Stmt": _MODULE, "Function_Stmt": _ARRAY}
 _GUARDS = {"i": "If_Then_Stmt", "w": "Where_Construct_Stmt", "f": "Forall_Construct_Stmt"}
 _COINDEX = re.compile(r"(?<=[\w)])\s*\[[^\]]*\]")
 
@@ -130,6 +134,8 @@ def _after_brackets(text: str) -> int:
 def _statement(text: str) -> Node:
     outline = "".join(character for _, character in _outer(text)).lower()
     kind = next((kind for pattern, kind in _PATTERNS if pattern.fullmatch(outline)), None)
+    if kind in _SPACED and _SPACED[kind][0].match(text):
+        kind = _SPACED[kind][1]
     if kind in _PLAIN:
         return Node(kind)
     match kind:
