@@ -5,6 +5,7 @@ allows by default. Only a new thread can be given a larger stack.
 """
 
 import ctypes
+import gc
 import sys
 import threading
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from estimator.diagnostics import Diagnostic, InputError
 
 RECURSION_LIMIT = 50_000
 STACK_BYTES = 512 * 2**20  # address space: only the pages that are used take memory
+_OBJECTS_PER_COLLECTION = 200_000  # the trees hold no cycles, so looking often only costs time
 
 _T = TypeVar("_T")
 _ONE_AT_A_TIME = threading.Lock()  # the limit is the whole process's, and so is fparser's state
@@ -41,6 +43,8 @@ def run_deep(work: Callable[[], _T]) -> _T:
     with _ONE_AT_A_TIME:
         limit, stack = sys.getrecursionlimit(), threading.stack_size(STACK_BYTES)
         sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
+        thresholds = gc.get_threshold()
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         try:
             worker.start()
             return outcome.result()
@@ -50,6 +54,7 @@ def run_deep(work: Callable[[], _T]) -> _T:
                 worker.join(timeout=1)
             threading.stack_size(stack)
             sys.setrecursionlimit(limit)
+            gc.set_threshold(*thresholds)
 
 
 def _interrupt(thread: int) -> None:
