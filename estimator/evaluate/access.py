@@ -75,23 +75,23 @@ class Accessor:
 
     def load(self, address: Value, type: Type, reference: Reference | None = None) -> Value:
         memory = self._memory
-        if reference is None and isinstance(address, int) and (place := memory.locate(address)):
-            return self.defined(memory.read(*place, type, (0, 0)), place[0], type)
+        if place := memory.locate(address):
+            return self._read(*place, type, reference)
         active, result = memory.active, UNDEFINED
-        value: Value
         for place in self._places(address):
-            if place is None:
-                value = self._stray(address, type, reference, write=False)
-            else:
-                block, offset = place
-                if reference is not None:
-                    self._record(block, offset, type.size, False, reference.name)
-                window = (0, 0) if isinstance(offset, int) else self._window(block, reference)
-                value = self.defined(memory.read(block, offset, type, window), block, type)
-            if memory.active is active:
-                return value
+            value = (
+                self._stray(address, type, reference, write=False)
+                if place is None
+                else self._read(*place, type, reference)
+            )
             result = blend(memory.world.selector(memory.active, active), value, result)  # type: ignore[assignment]
         return result
+
+    def _read(self, block: Block, offset: Value, type: Type, reference: Reference | None) -> Value:
+        if reference is not None:
+            self._record(block, offset, type.size, False, reference.name)
+        window = (0, 0) if isinstance(offset, int) else self._window(block, reference)
+        return self.defined(self._memory.read(block, offset, type, window), block, type)
 
     def store(
         self, address: Value, type: Type, value: Value, reference: Reference | None = None

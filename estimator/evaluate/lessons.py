@@ -34,6 +34,7 @@ class Effort(IntEnum):
 
 
 SHORT_LOOP = 16  # trips; iterating is then cheaper than looking for a period
+SMALL_TABLE = 400  # statements
 CHEAP_RESTART = 2_000  # statements
 REPLAYED_TRIP = 12  # statements that an iteration takes when its calls are remembered
 # Over all passes: no more is granted once so many statements, or passes, were run.
@@ -94,6 +95,8 @@ class Lessons:
             return
         if any(site.refused >= need for site in loops):
             return
+        for site in loops:
+            site.allowance = max(site.allowance, need)
         local = [site for site in open_loops if site in loops]
         late = {site for site in loops if site.effort < Effort.ITERATE or site in self.stale}
         late -= set(local)
@@ -109,8 +112,6 @@ class Lessons:
             return
         for site in late:
             site.effort = Effort.ITERATE
-        for site in loops:
-            site.allowance = max(site.allowance, need)
         self.granted |= others
         self.fresh |= late | others
         self.version += bool(late or others)
@@ -129,10 +130,17 @@ class Lessons:
         else:
             for site in sites:
                 site.effort, site.steers_itself = Effort.ITERATE, True
-                site.allowance = max(site.allowance, need)
             self.stale.update(site for site in sites if site.finished)
         self.version += 1
         return True
+
+    def iterate_if_small(self, site: LoopSite) -> None:
+        """A small table is likely to be needed, and filling it now saves a pass."""
+        is_small = 0 < site.trips * site.statements <= SMALL_TABLE
+        if is_small and site.effort < Effort.ITERATE and not site.refused and not site.finished:
+            site.effort, site.allowance = Effort.ITERATE, Need.WORK // 8
+            self.version += 1
+            raise Retry(site)
 
     def refuse(self, site: LoopSite, allowance: int) -> None:
         site.refused = max(site.refused, allowance)

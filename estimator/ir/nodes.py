@@ -3,6 +3,8 @@
 Every variable is a run of bytes, so COMMON, EQUIVALENCE, structs, array descriptors and pointer
 arithmetic need no nodes of their own. Arguments go by value; a reference is an address. Truth
 values are integers. BREAK, CONTINUE, CYCLE and SWITCH are forward GOTOs.
+
+Nodes have no slots, which makes the cache load much faster.
 """
 
 from __future__ import annotations
@@ -25,7 +27,7 @@ FLOAT, DOUBLE = Type("real", 4), Type("real", 8)
 POINTER, TEXT, VOID = Type("pointer", 8), Type("text", 0), Type("void", 0)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Variable:
     """Storage, local to one call of a routine unless `static`.
 
@@ -40,13 +42,13 @@ class Variable:
     static: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Const:
     value: int | float | complex | bytes
     type: Type
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Free:
     """A named constant or macro that `--symbol` leaves free. `value` is what the source says."""
 
@@ -55,7 +57,7 @@ class Free:
     type: Type
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Address:
     """Where a variable, a routine (by its key) or read-only bytes (terminator included) are."""
 
@@ -63,7 +65,7 @@ class Address:
     type: Type = POINTER
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Field:
     """The address of a member of a struct, COMMON block or descriptor. `name` is the user's."""
 
@@ -79,7 +81,7 @@ class Subscript(NamedTuple):
     stride: Expr  # in bytes
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Element:
     """The address `base + sum((index - lower) * stride)`: subscripts and pointer arithmetic.
 
@@ -95,7 +97,7 @@ class Element:
     type: Type = POINTER
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Load:
     """The value at an address. Text needs a `length`."""
 
@@ -104,7 +106,7 @@ class Load:
     length: Expr | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Op:
     """An operation from `operations.py`. Operands already have the type that it works in."""
 
@@ -113,7 +115,7 @@ class Op:
     type: Type
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Call:
     """A call of a routine's key, of a library model or unknown external by name, or of a pointer."""
 
@@ -123,7 +125,7 @@ class Call:
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class After:
     """Run `body`, then give `value`: an expression with side effects. No GOTO leaves it."""
 
@@ -135,7 +137,7 @@ class After:
 Expr = Const | Free | Address | Field | Element | Load | Op | Call | After
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Store:
     """Write a value of its own type. Text is cut or blank-padded to `length`."""
 
@@ -145,7 +147,7 @@ class Store:
     length: Expr | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Copy:
     """Copy `size` bytes, or write zeros if `source` is None."""
 
@@ -155,7 +157,7 @@ class Copy:
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Declare:
     """Give a local of run-time size new storage."""
 
@@ -164,13 +166,13 @@ class Declare:
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Evaluate:
     value: Expr
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class If:
     condition: Expr
     then: Body
@@ -179,7 +181,7 @@ class If:
     probability: float | None = None  # from a `prob` directive
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Workshare:
     """An OpenMP directive that shares a loop's iterations among threads."""
 
@@ -188,7 +190,7 @@ class Workshare:
     collapse: int = 1
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Hints:
     """What directives say of a loop."""
 
@@ -197,7 +199,7 @@ class Hints:
     simd: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class For:
     """A counted loop. The bounds are inclusive and read once; `counter` loads the loop variable.
 
@@ -214,7 +216,7 @@ class For:
     implicit: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class While:
     """Any other loop. `step` follows each pass of the body, as in C's `for`."""
 
@@ -226,13 +228,13 @@ class While:
     test_first: bool = True
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Label:
     name: str  # unique in its routine
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Goto:
     """A jump to a later label; `structure.py` turns backward jumps into loops."""
 
@@ -240,13 +242,13 @@ class Goto:
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Return:
     value: Expr | None
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Stop:
     """End the rank with an exit status and, maybe, a text of its own."""
 
@@ -255,7 +257,7 @@ class Stop:
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Unsupported:
     """Source that the front end cannot express. Reaching it is an assumption.
 
@@ -284,7 +286,7 @@ Stmt = (
 Body = tuple[Stmt, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Parameter:
     """A local that receives an argument.
 
@@ -297,7 +299,7 @@ class Parameter:
     refers_to: Type | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Routine:
     """`key` is unique in the program, and is the linker's name for what other files can call.
 
@@ -313,7 +315,7 @@ class Routine:
     main: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Unit:
     """What one file gives. `setup` initialises its statics before the program starts.
 

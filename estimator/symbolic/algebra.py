@@ -11,6 +11,7 @@ import numpy as np
 
 from estimator.symbolic.numeric import OPERATIONS, TRUTH_VALUED, evaluate
 from estimator.symbolic.ranges import bounds, extremes
+from estimator.symbolic.recall import recalled
 from estimator.symbolic.unknowns import choosing, lost, needing
 from estimator.symbolic.values import (
     Apply,
@@ -91,6 +92,11 @@ def add(a: Value, b: Value) -> Value:
         a, b = b, a
     if type(b) is int and b == 0:
         return a
+    return _add(a, b)
+
+
+@recalled
+def _add(a: Value, b: Value) -> Value:
     if type(a) is Unknown or type(b) is Unknown:
         return around(needing(a, b), add(near(a), near(b)))
     terms = dict(terms_of(a))
@@ -108,11 +114,13 @@ def mul(a: Value, b: Value) -> Value:
         if type(b) is int:
             return a * b
         a, b = b, a
-    if type(b) is int:
-        if b in (0, 1):
-            return a if b else 0
-        if type(a) is Poly:
-            return Poly({term: _times(factor, b) for term, factor in a.terms.items()})
+    if type(b) is int and b in (0, 1):
+        return a if b else 0
+    return _mul(a, b)
+
+
+@recalled
+def _mul(a: Value, b: Value) -> Value:
     if type(a) is Unknown or type(b) is Unknown:
         return around(needing(a, b), mul(near(a), near(b)))
     if type(a) is Poly and type(b) is Poly and a.size * b.size > MAX_SIZE:
@@ -128,8 +136,11 @@ def mul(a: Value, b: Value) -> Value:
 def floordiv(a: Value, b: Value) -> Value:
     if type(a) is int and type(b) is int:
         return a // b if b else 0
-    if b == 1:
-        return a
+    return a if b == 1 else _floordiv(a, b)
+
+
+@recalled
+def _floordiv(a: Value, b: Value) -> Value:
     if type(a) is not Poly or not isinstance(b, int | Vector) or extremes(b)[0] <= 0:
         return apply("floordiv", a, b)
     whole: dict[Term, Coefficient] = {}
@@ -138,7 +149,7 @@ def floordiv(a: Value, b: Value) -> Value:
         if np.any(_entries(factor) % _entries(b)):
             parts[term] = factor
         else:
-            whole.update({term: quotient for quotient in terms_of(floordiv(factor, b)).values()})
+            _add_term(whole, term, terms_of(floordiv(factor, b))[()])
     rest = from_terms(parts)
     if type(rest) is Poly:
         low, high = (np.floor_divide(end, _entries(b)) for end in bounds(rest))
@@ -202,8 +213,12 @@ def _settled(surely: Any, surely_not: Any) -> Value | None:
 
 
 def _le0(a: Value) -> Value:
-    if type(a) is int:
-        return int(a <= 0)
+    return int(a <= 0) if type(a) is int else _at_most(a, 0)
+
+
+@recalled
+def _at_most(a: Value, b: Value) -> Value:
+    a = sub(a, b)
     if type(a) is Poly:
         low, high = bounds(a)
         if (answer := _settled(high <= 0, low > 0)) is not None:
@@ -226,6 +241,11 @@ def lt(a: Value, b: Value) -> Value:
 def eq(a: Value, b: Value) -> Value:
     if type(a) is int and type(b) is int:
         return int(a == b)
+    return _eq(a, b)
+
+
+@recalled
+def _eq(a: Value, b: Value) -> Value:
     if b == 0 and (is_truth(a) or (type(a) is Unknown and (a.low != 0 or a.high != 1))):
         return negation(a)
     difference = sub(a, b)

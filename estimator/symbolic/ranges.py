@@ -40,6 +40,8 @@ def bounds(value: Value, *, at_witness: bool = False) -> Interval:
 
 def extremes(value: Value, *, at_witness: bool = False) -> tuple[int, int]:
     """Bounds over all ranks."""
+    if type(value) is Vector:
+        return value.range
     low, high = bounds(value, at_witness=at_witness)
     return (
         int(low.min() if isinstance(low, np.ndarray) else low),

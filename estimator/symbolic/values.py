@@ -26,9 +26,11 @@ class Vector:
     """An int64 or float64 for each rank of the world. Entries of inactive ranks mean nothing."""
 
     __slots__ = ("_hash", "_range", "array")
+    longest: ClassVar[int] = 0  # so far; it bounds how many may be kept
 
     def __init__(self, array: Array) -> None:
         self.array = array
+        Vector.longest = max(Vector.longest, len(array))
         self._hash: int | None = None
         self._range: tuple[Any, Any] | None = None
 
@@ -84,8 +86,8 @@ class Atom:
     varies: bool  # holds a Vector
 
     @classmethod
-    def _intern(cls, **fields: Hashable) -> Self:
-        key = (cls, *fields.values())
+    def _intern(cls, kinds: Hashable = None, **fields: Hashable) -> Self:
+        key = (cls, kinds, *fields.values())
         atom: Self | None = Atom._interned.get(key)
         if atom is None:
             atom = Atom._interned[key] = object.__new__(cls)
@@ -158,7 +160,7 @@ class Apply(Atom):
 
     @classmethod
     def of(cls, name: str, args: tuple[Value, ...]) -> Apply:
-        return cls._intern(name=name, args=args)
+        return cls._intern(tuple(map(type, args)), name=name, args=args)  # 1 is not 1.0
 
     def _describe(self) -> None:
         polys = [arg for arg in self.args if type(arg) is Poly]
@@ -178,12 +180,13 @@ NO_LEAVES: frozenset[Atom] = frozenset()
 class Poly:
     """`terms` maps products of atoms to coefficients, none zero; the constant is under `()`."""
 
-    __slots__ = ("_hash", "_leaves", "bounds", "terms")
+    __slots__ = ("_hash", "_leaves", "_varies", "bounds", "terms")
 
     def __init__(self, terms: dict[Term, Coefficient]) -> None:
         self.terms = terms
         self._hash: int | None = None
         self._leaves: frozenset[Atom] | None = None
+        self._varies: bool | None = None
         self.bounds: dict[bool, tuple[Any, Any]] | None = None  # kept by `ranges.bounds`
 
     @property
@@ -191,6 +194,15 @@ class Poly:
         if self._leaves is None:
             self._leaves = NO_LEAVES.union(*[atom.leaves for term in self.terms for atom in term])
         return self._leaves
+
+    @property
+    def varies(self) -> bool:
+        if self._varies is None:
+            self._varies = any(
+                type(factor) is Vector or any(atom.varies for atom in term)
+                for term, factor in self.terms.items()
+            )
+        return self._varies
 
     @property
     def size(self) -> int:
@@ -256,9 +268,4 @@ def leaves(value: Value) -> frozenset[Atom]:
 
 def varies(value: Value) -> bool:
     """Whether a value may differ between ranks at equal indices."""
-    if type(value) is Poly:
-        return any(
-            type(factor) is Vector or any(atom.varies for atom in term)
-            for term, factor in value.terms.items()
-        )
-    return type(value) is Vector or (type(value) is Unknown and value.varies)
+    return type(value) is Vector or (isinstance(value, (Poly, Unknown)) and value.varies)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
+from functools import cached_property
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -43,15 +44,15 @@ class Aftermath:
         self._index, self._inside, self._effects = index, inside, effects
         self.cells = {_key(write): None for write in effects if write.is_cell}
 
-    def changing(self, value: Value) -> Unknown:
+    def changing(self, value: Value, before: Value = 0) -> Unknown:
         """The unknown for something that the loop changes, and last gave this value."""
         if type(value) is Unknown and is_data(value) and value is not UNDEFINED:
             return bare(value)
-        site = self._run.site
+        site, differs = self._run.site, varies(value) or varies(before)
         remedies = iterating(self._index.trips, near(value)) | {site}
         if type(value) is Unknown and value is not UNDEFINED:
-            return Unknown(value.what, value.origin, remedies | value.remedies, value.varies)
-        return Unknown("a value that a long loop computes", site.span, remedies, varies(value))
+            return Unknown(value.what, value.origin, remedies | value.remedies, differs)
+        return Unknown("a value that a long loop computes", site.span, remedies, differs)
 
     def ranges(self) -> Iterator[tuple[Block, Run]]:
         """What may change outside cells, as unknown contents."""
@@ -77,12 +78,26 @@ class Aftermath:
         literals = write.where.beyond(self._inside)
         return all(x.guess is None and self._index not in leaves(x.value) for x in literals)
 
+    def loses_integers(self) -> bool:
+        """Whether an integer table is left unknown that iterating the loop would give."""
+        for write in self._effects:
+            held = _held(write.piece)
+            if (
+                isinstance(write.piece, Fill)
+                and not write.is_cell
+                and write.piece.type.kind == "int"
+            ):
+                is_lost = type(held) is Unknown or write.time not in self._lattices
+                if is_lost and self._smeared(write).content.remedies:  # type: ignore[union-attr]
+                    return True
+        return False
+
     def apply(self, finals: dict[Key, Value]) -> dict[Hashable, Value]:
         """Write the loop's results. Gives the cells whose value is the same after any iteration."""
         memory, index = self._memory, self._index
         entry, ran = memory.active, lt(0, index.trips)
         last = {index: sub(index.trips, 1)}
-        lattices = self._lattices()
+        lattices = self._lattices
         steady: dict[Hashable, Value] = {}
         for write in self._effects:
             block, piece, certain = write.block, write.piece, self._is_certain(write)
@@ -117,6 +132,7 @@ class Aftermath:
         unknown = self.changing(choosing(guard, value, before))
         return around(unknown, value) if near(value) == near(before) else unknown
 
+    @cached_property
     def _lattices(self) -> dict[int, Fill]:
         """The writes that move with the index and that no other iteration disturbs, by time."""
         index = self._index

@@ -158,7 +158,7 @@ class Carried:
                 key,
                 max(extremes(before)[1], 0 if type(now) is Unknown else extremes(now)[1]) > REACH,
             )
-        unknown = aftermath.changing(now)
+        unknown = aftermath.changing(now, before)
         return (
             around(unknown, before)
             if type(before) is int and before > REACH and self._stays(before, now)

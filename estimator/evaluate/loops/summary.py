@@ -125,6 +125,8 @@ class Summary:
             return False
         if self._solve(index, inside, exits) or run.limit != limit or self._lacks_bound(index):
             return False
+        if not start.sweeps and aftermath.loses_integers():
+            state.lessons.iterate_if_small(run.site)
         self._commit(index, inside, aftermath)
         return True
 

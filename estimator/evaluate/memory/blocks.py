@@ -79,6 +79,8 @@ class Block:
     @property
     def end(self) -> int:
         size = self.storage.size
+        if type(size) is int:
+            return min(REACH, size)
         return REACH if size is None else min(REACH, extremes(size, at_witness=True)[1])
 
     def add_member(self, offset: int) -> None:
@@ -99,7 +101,10 @@ class Block:
         return [cells[at] for at in nearby if at != offset and at + cells[at].type.size > offset]
 
     def in_field(self, low: int, high: int) -> bool:
-        return any(start <= low and high <= end for start, end in self.fields)
+        for start, end in self.fields:  # noqa: SIM110 - on the hottest path
+            if start <= low and high <= end:
+                return True
+        return False
 
     def add_field(self, low: int, high: int) -> None:
         touching = [(start, end) for start, end in self.fields if start <= high and low <= end]

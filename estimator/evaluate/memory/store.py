@@ -29,7 +29,7 @@ from estimator.symbolic.ranges import extremes
 from estimator.symbolic.unknowns import bare, choosing, is_data, iterating, lost, needing
 from estimator.symbolic.values import Poly, Symbol, Unknown, Value, Vector, by_rank
 
-FIELD_BYTES = 2048  # a floating-point range that is written as a whole and is larger is field data
+FIELD_BYTES = 2048  # a larger floating-point array that a loop writes is field data
 MAX_LAYERS = 48  # on a block; the oldest are then forgotten
 MAX_CHAIN = 8  # partial writes of a cell that are kept apart
 MAX_SCATTER = 16  # distinct addresses of one store that become cells
@@ -284,10 +284,8 @@ class Memory:
                 self.write_cell(block, at, type, value)
             return
         low, high = self.reach(offset, type.size, window)
-        if type.kind != "int" and high - low > FIELD_BYTES:
-            self.mark_field(
-                block, *(window if 4 * (high - low) > window[1] - window[0] else (low, high))
-            )
+        if type.kind != "int" and window[1] - window[0] > FIELD_BYTES:
+            self.mark_field(block, *window)
         elif isinstance(offset, Unknown):
             self.lay(block, Run(low, high, needing(offset, value), type))
         else:
