@@ -34,6 +34,7 @@ class Branch:
         self._condition, self._arms, self._probability = condition, arms, probability
         self.span = span
         self.avoided: Avoided | None = None
+        self.leaving: tuple[bool, ...] = False, False  # by the condition's value: ends in a jump
 
     @cached_property
     def _traits(self) -> survey.Traits:
@@ -74,7 +75,7 @@ class Branch:
         if given in (0, 1):
             self._on_known(condition.high if given else condition.low, then, otherwise)
             return
-        if any(self._traits):
+        if self._traits.matters:
             state.demand(condition, self._need())
         if self.avoided is None:
             start = state.checkpoint()
@@ -92,7 +93,7 @@ class Branch:
         if avoided is not None and avoided.kind == "error":
             return Need.WORK
         around = [loop.code for loop in self._state.loops if loop.code.frame is self._frame]
-        skips_messages = around[-1].communicates if around else self._frame.communicates
+        skips_messages = around[-1].traits.communicates if around else self._frame.communicates
         return (
             Need.MESSAGES if traits.communicates or (traits.jumps and skips_messages) else Need.WORK
         )
@@ -101,7 +102,7 @@ class Branch:
         self, condition: Unknown, given: float | None, then: Arm, otherwise: Arm
     ) -> None:
         state, entry = self._state, self._state.memory.active
-        assumed = given is None and any(self._traits)
+        assumed = given is None and self._traits.matters
         chance = Chance.of(self, DEFAULT_PROBABILITY if given is None else given, assumed)
         weight = either(condition.low, both(condition.high, poly(chance)))
         guess = Guess(self, state.memory.tick(), weight)
@@ -119,8 +120,7 @@ class Branch:
             state.assume(Diagnostic("unknown-branch", message, self.span, help))
 
     def _depends(self, condition: Unknown) -> str:
-        names = survey.names(self._condition)
-        return f"this branch{f' on {names}' if names else ''} depends on {cause(condition)}"
+        return f"this branch depends{survey.names(self._condition)} on {cause(condition)}"
 
     def _avoiding(self, condition: Unknown, then: Arm, otherwise: Arm) -> Value:
         """The condition, with its unknown part chosen so as not to leave."""
@@ -135,17 +135,17 @@ class Branch:
         left = [
             loop for loop in state.loops if avoided.kind == "stop" or loop.site in avoided.loops
         ]
+        doubts = [loop.cast_doubt(condition, survey.names(self._condition)) for loop in left]
         if avoided.kind == "stop":
             state.touch()
             self._frame.evaluator.passed_stop = self
-            if not any(loop.is_settled for loop in left):
+            if not any(doubt.is_settled for doubt in doubts):
                 message = f"{self._depends(condition)}; assumed not to stop the program"
                 help = f"pass --assume {self.span}:prob={int(not avoided.arm)} if that is right"
                 state.assume(Diagnostic("unknown-stop", message, self.span, help), ALL_COUNTS)
-        elif left:
-            left[0].untaken[self] = then if avoided.arm else otherwise
+        elif doubts:
+            doubts[0].untaken[self] = then if avoided.arm else otherwise
         last: Value = 0
         for loop in left:
-            loop.doubt(condition, survey.names(self._condition))
             last = either(last, loop.is_last())
         return select(last, leave, stay)

@@ -7,7 +7,7 @@ program has just printed does.
 import re
 
 from estimator.diagnostics import Diagnostic, Span
-from estimator.evaluate.jumps import Avoided, avoid, jump
+from estimator.evaluate.jumps import Guess, avoid, jump
 from estimator.evaluate.state import State
 from estimator.symbolic.values import Value, Vector
 
@@ -59,7 +59,9 @@ def stop(
     words = last_words(state) + [message.decode(errors="replace").strip()] * bool(message.strip())
     failed = isinstance(status, Vector) or (isinstance(status, int) and status != 0)
     failed = failed or (not routine_ends and complains("\n".join(words)))
-    avoid(state, 0, Avoided(True, "error" if failed else "stop"))
+    avoid(state, 0, "error" if failed else "stop")
+    if any(x.guess and not isinstance(x.guess, Guess) for x in active.literals):
+        return  # no one branch leads here, or it has no weight: the run goes on
     if failed and not active.literals and "program-aborts" not in state.endings:
         state.facts.set(state.endings, "program-aborts", refusal(state, words, span))
     elif words and not routine_ends and not active.literals:

@@ -9,9 +9,10 @@ from estimator.evaluate.branches import Branch
 from estimator.evaluate.expressions import Code
 from estimator.evaluate.frames import Frame
 from estimator.evaluate.heap import Heap
-from estimator.evaluate.lessons import LoopSite, Need
+from estimator.evaluate.lessons import Need
 from estimator.evaluate.library.dispatch import Library
 from estimator.evaluate.linking import Program
+from estimator.evaluate.loops.code import LoopCode
 from estimator.evaluate.memory.blocks import Block, Life
 from estimator.evaluate.memory.pieces import UNDEFINED
 from estimator.evaluate.memory.store import MAX_SCATTER, blend
@@ -39,7 +40,7 @@ class Evaluator:
         self.has_main = program.entries[0].main
         self.has_symbols = bool(options.symbols) or not self.has_main
         self.regions: dict[Hashable, Region] = {}
-        self.sites: list[LoopSite] = []
+        self.loops: list[LoopCode] = []
         self.levels: set[int] = set()  # the inner loops of array syntax, by identity
         self.passed_stop: Branch | None = None  # the last branch on data that avoided a plain stop
         self._globals: dict[Hashable, Block] = {}
@@ -170,7 +171,9 @@ class Evaluator:
             message = f"`{routine.name}` calls itself more than {MAX_RECURSION} deep"
             raise InputError(Diagnostic("endless-recursion", message, span))
         doubts = [x.value for x in state.memory.active.beyond(callers[0].entry)]
-        doubts += [x.unknown for x in state.loops if x.unknown and x.started > callers[0].life.born]
+        doubts += [
+            x.doubt.unknown for x in state.loops if x.doubt and x.started > callers[0].life.born
+        ]
         if not doubts or len(callers) < _GUESSED_RECURSION:
             return None
         unknown = lost("a loop's index", *doubts)

@@ -9,10 +9,12 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from estimator.evaluate.endings import complains
 from estimator.evaluate.jumps import land
 from estimator.evaluate.memo import Memo
 from estimator.evaluate.memory.blocks import Block, Life, stored
 from estimator.evaluate.memory.pieces import UNDEFINED
+from estimator.evaluate.survey import texts
 from estimator.ir import nodes as ir
 from estimator.skeleton.nodes import Region, Scope
 from estimator.symbolic.values import Value
@@ -40,6 +42,18 @@ class Frame:
     @cached_property
     def _body(self) -> Callable[[], None]:
         return self.evaluator.compile_body(self, self.routine.body)
+
+    def is_error_exit(self, label: str) -> bool:
+        """Whether only a jump reaches a label, after which the program complains and stops."""
+        body = self.routine.body
+        for at, statement in enumerate(body):
+            if isinstance(statement, ir.Label) and statement.name == label and at:
+                return (
+                    isinstance(body[at - 1], ir.Return | ir.Goto | ir.Stop)
+                    and self.evaluator.survey.ends_program(body[at:])
+                    and complains(texts(body[at:]))
+                )
+        return False
 
     def block(self, variable: ir.Variable) -> Block:
         if variable.static:

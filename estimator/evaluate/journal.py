@@ -8,7 +8,7 @@ SCRATCH = object()  # owns the changes that a repeated call need not repeat
 
 class Change(NamedTuple):
     table: dict[Any, Any]
-    key: Hashable
+    key: Any
     old: Any  # None if the key was absent
     owner: Any
 

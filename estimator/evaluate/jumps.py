@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from estimator.evaluate.lessons import LoopSite, Restart, Retry
 from estimator.evaluate.predicates import NOWHERE, Predicate
 from estimator.evaluate.state import Escape, State
+from estimator.symbolic.unknowns import lost
 from estimator.symbolic.values import Value
 
 if TYPE_CHECKING:
@@ -37,30 +38,49 @@ class Guess:
     open: bool = True
 
 
-def avoid(state: State, since: int, avoided: Avoided, otherwise: Hashable = None) -> None:
-    """Go back and avoid this point, if a guess made since a time led here.
+class Ghost:
+    """The guess in a way out of a loop that is followed with no weight."""
 
-    Once that branch has ended, go back to the loop `otherwise`, or to the start.
-    """
+
+def _newest_guess(state: State, since: int) -> tuple[Guess, bool] | None:
+    """The last guess since a time that led here, and the arm of it that did."""
     for literal in reversed(state.memory.active.literals):
         guess = literal.guess
         if isinstance(guess, Guess) and guess.time > since and guess.branch.avoided is None:
-            guess.branch.avoided = avoided._replace(arm=literal.weight == guess.weight)
-            state.lessons.version += 1
-            if guess.open or otherwise:
-                raise Retry(guess.branch if guess.open else otherwise)
-            raise Restart
+            return guess, literal.weight == guess.weight
+    return None
+
+
+def _go_back(state: State, guess: Guess, avoided: Avoided) -> None:
+    guess.branch.avoided = avoided
+    state.lessons.version += 1
+    raise Retry(guess.branch) if guess.open else Restart
+
+
+def avoid(state: State, since: int, kind: Literal["error", "stop"]) -> None:
+    """Go back and avoid this point, if a guess made since a time led here."""
+    if found := _newest_guess(state, since):
+        _go_back(state, found[0], Avoided(found[1], kind))
 
 
 def jump(state: State, target: Hashable) -> None:
     """Go to a label, or to the end of a routine."""
-    if state.memory.active.literals:
-        left = [loop for loop in state.loops if loop.code.is_left_by(target)]
-        if left:
-            sites = frozenset(loop.site for loop in left)
-            avoid(state, left[0].started, Avoided(True, "exit", sites), left[0].site)
-    park(state, target, state.memory.active)
-    state.memory.active = NOWHERE
+    active = state.memory.active
+    left = [loop for loop in state.loops if loop.code.is_left_by(target)] if active.literals else []
+    guessed = [x.value for x in active.beyond(left[0].entry) if x.guess] if left else []
+    if not guessed:
+        park(state, target, active)
+        state.memory.active = NOWHERE
+        return
+    found = _newest_guess(state, left[0].started)
+    if found and found[0].open and found[0].branch.leaving[found[1]]:
+        sites = frozenset(loop.site for loop in left)
+        _go_back(state, found[0], Avoided(found[1], "exit", sites))
+    # The arm has other ways on as well, so only this jump is left out.
+    unknown = lost("data", *guessed)
+    state.demand(unknown, left[0].code.need)
+    for loop in left:
+        loop.cast_doubt(unknown, "")
 
 
 def park(state: State, target: Hashable, where: Predicate) -> None:

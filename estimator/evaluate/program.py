@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from estimator.diagnostics import Diagnostic, InputError
-from estimator.evaluate import endings, entries
+from estimator.evaluate import endings, entries, survey
 from estimator.evaluate.evaluator import Evaluator
 from estimator.evaluate.lessons import Restart
 from estimator.evaluate.linking import link
 from estimator.evaluate.options import Options
-from estimator.ir.nodes import Unit
+from estimator.ir import nodes as ir
 from estimator.skeleton import nodes
 from estimator.skeleton.nodes import Skeleton
 from estimator.symbolic.algebra import apply, sub
@@ -19,7 +19,7 @@ from estimator.symbolic.values import Symbol, poly
 
 
 def evaluate(
-    units: Sequence[Unit], options: Options, progress: Callable[[str], None] = lambda _: None
+    units: Sequence[ir.Unit], options: Options, progress: Callable[[str], None] = lambda _: None
 ) -> Skeleton:
     evaluator = Evaluator(link(units, options), options)
     evaluator.library.argv = entries.command_line(evaluator)
@@ -76,8 +76,8 @@ def _begin_again(evaluator: Evaluator) -> None:
     evaluator.passed_stop = None
     for block in state.memory.blocks:
         block.fields = []
-    for site in evaluator.sites:
-        site.finished = False
+    for loop in evaluator.loops:
+        loop.site.finished = False
 
 
 def _skeleton(evaluator: Evaluator) -> Skeleton:
@@ -98,7 +98,28 @@ def _skeleton(evaluator: Evaluator) -> Skeleton:
         tuple(notes),
         tuple(sorted(inputs.witnesses.items())),
         (*(apply("le0", sub(1, symbol)) for symbol in positive), *inputs.domain.values()),
+        tuple(_in_doubt(evaluator).items()),
     )
+
+
+def _in_doubt(evaluator: Evaluator) -> dict[nodes.Region, frozenset[str]]:
+    """The regions in and below loops of assumed length: other iterations might reach them."""
+    routines, assumptions = evaluator.program.routines, evaluator.state.assumptions
+    inside: dict[int, ir.Body] = {}
+    for code in evaluator.loops:
+        if {
+            ("unknown-exit", code.site.span),
+            ("unknown-trips", code.site.span),
+        } & assumptions.keys():
+            callees = [routines[key] for key in code.traits.calls]
+            inside |= {id(routine): routine.body for routine in callees}
+            for body in (code.loop.body, *(routine.body for routine in callees)):
+                inside |= {id(s): (s,) for s in survey.statements(body)}
+    return {
+        region: evaluator.survey.traits(*inside[key]).counts | {"calls", "iterations"}
+        for key, region in evaluator.regions.items()
+        if isinstance(key, int) and key in inside
+    }
 
 
 def _works(block: nodes.Block, in_loop: bool = False) -> bool:

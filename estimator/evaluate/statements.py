@@ -7,7 +7,7 @@ from estimator.evaluate import endings, survey
 from estimator.evaluate.branches import Branch
 from estimator.evaluate.expressions import Code, Expressions
 from estimator.evaluate.frames import RESULT, Frame
-from estimator.evaluate.jumps import Avoided, avoid, jump, land
+from estimator.evaluate.jumps import avoid, jump, land
 from estimator.evaluate.loops.code import LoopCode
 from estimator.evaluate.loops.runs import run_loop
 from estimator.evaluate.memory.blocks import stored
@@ -28,7 +28,9 @@ def compile_body(frame: Frame, body: ir.Body) -> Callable[[], None]:
         state.span = body[at].span
         action = actions[at]
         if action is None:
-            action = actions[at] = _compile(frame, body[at])
+            action = actions[at] = _compile(
+                frame, body[at], body[at + 1] if at + 1 < len(body) else None
+            )
         action()
 
     def straight() -> None:
@@ -42,8 +44,7 @@ def compile_body(frame: Frame, body: ir.Body) -> Callable[[], None]:
         entry, before = memory.active, state.escapes
         for at, statement in enumerate(body):
             if isinstance(statement, ir.Label):
-                if state.escapes:
-                    land(state, (frame, statement.name), entry, before)
+                land(state, (frame, statement.name), entry, before)
             elif memory.active.ranks or any(e.target in targets[at] for e in state.escapes):
                 state.steps += 1
                 perform(at)
@@ -51,7 +52,7 @@ def compile_body(frame: Frame, body: ir.Body) -> Callable[[], None]:
     return with_labels if any(targets) else straight
 
 
-def _compile(frame: Frame, statement: ir.Stmt) -> Action:
+def _compile(frame: Frame, statement: ir.Stmt, following: ir.Stmt | None) -> Action:
     state, evaluator = frame.state, frame.evaluator
     compiler = Expressions(frame, statement.span)
     match statement:
@@ -62,7 +63,7 @@ def _compile(frame: Frame, statement: ir.Stmt) -> Action:
         case ir.If():
             return _if(frame, statement, compiler)
         case ir.For() | ir.While():
-            code = LoopCode(frame, statement)
+            code = LoopCode(frame, statement, following)
             return lambda: run_loop(code)
         case ir.Copy():
             return _copy(frame, statement, compiler)
@@ -125,6 +126,10 @@ def _if(frame: Frame, statement: ir.If, compiler: Expressions) -> Action:
     then, otherwise = compile_body(frame, statement.then), compile_body(frame, statement.otherwise)
     arms = statement.then + statement.otherwise
     branch = Branch(frame, statement.condition, arms, statement.span, statement.probability)
+    branch.leaving = tuple(
+        bool(arm) and isinstance(arm[-1], ir.Goto | ir.Return)
+        for arm in (statement.otherwise, statement.then)
+    )
     has_labels = bool(survey.labels(arms))
 
     def run() -> None:
@@ -154,28 +159,14 @@ def _copy(frame: Frame, copy: ir.Copy, compiler: Expressions) -> Action:
 
 def _goto(frame: Frame, goto: ir.Goto) -> Action:
     state, target = frame.state, (frame, goto.label)
-    is_error = _is_error_exit(frame, goto.label)
+    is_error = frame.is_error_exit(goto.label)
 
     def run() -> None:
         if is_error:
-            avoid(state, frame.life.born, Avoided(True, "error"))
+            avoid(state, frame.life.born, "error")
         jump(state, target)
 
     return run
-
-
-def _is_error_exit(frame: Frame, label: str) -> bool:
-    """Whether only a jump reaches a label, after which the program complains and stops."""
-    body = frame.routine.body
-    for at, statement in enumerate(body):
-        if isinstance(statement, ir.Label) and statement.name == label and at:
-            rest = body[at + 1 :]
-            return (
-                isinstance(body[at - 1], ir.Return | ir.Goto | ir.Stop)
-                and frame.evaluator.survey.ends_program(rest)
-                and endings.complains(survey.texts(rest))
-            )
-    return False
 
 
 def _is_outermost(frame: Frame, statement: ir.Stmt) -> bool:

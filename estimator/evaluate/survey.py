@@ -1,8 +1,9 @@
 """What can be told of IR without running it: what it calls, where it jumps, what it names."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
+from estimator.evaluate.operators import cost
 from estimator.ir import mpi
 from estimator.ir import nodes as ir
 
@@ -86,50 +87,85 @@ def labels(body: ir.Body) -> frozenset[str]:
 
 
 def names(expression: ir.Expr) -> str:
-    """The variables that an expression reads, for a message: "`a`, `b`"."""
+    """What an expression reads, but for subscripts, as a phrase: ", through `a` and `b`,"."""
     found: dict[str, None] = {}
-    for node in walk(expression):
-        match node:
-            case ir.Address(of=ir.Variable(name=name)) | ir.Field(name=name) if name:
+    stack: list[ir.Expr | ir.Stmt | None] = [expression]
+    while stack:
+        match node := stack.pop():
+            case (
+                ir.Address(of=ir.Variable(name=name)) | ir.Field(name=name) | ir.Element(name=name)
+            ) if name:
                 found[f"`{name}`"] = None
-    return ", ".join(list(found)[:3])
+            case ir.Element(base=base):
+                stack.append(base)
+            case _ if node is not None:
+                stack += reversed(children(node))
+    return f", through {' and '.join(found)}," if 0 < len(found) < 3 else ""
 
 
 class Traits(NamedTuple):
+    """What some code may do, with all that it calls."""
+
+    counts: frozenset[str] = frozenset()  # those that it may add to
     communicates: bool = False
-    works: bool = False  # has flops, loops or calls of the program's routines
-    jumps: bool = False
+    calls: frozenset[str] = frozenset()  # the program's routines
+    loops: bool = False
+    jumps: bool = False  # its own statements, not its callees'
+
+    @property
+    def matters(self) -> bool:
+        return any(self)
+
+
+_SENDS = frozenset({"messages", "bytes"})
+_ANYTHING = Traits(_SENDS | {"flops", "collectives"}, communicates=True)
+
+
+def _of_library(name: str) -> Traits:
+    operation = name.removeprefix("mpi_")
+    if name not in mpi.SIGNATURES or name in _QUIET_MPI:
+        return Traits()
+    if operation in mpi.COLLECTIVES or operation[1:] in mpi.COLLECTIVES:
+        return Traits(frozenset({"collectives"}), communicates=True)
+    return Traits(_SENDS if "send" in operation or "start" in operation else frozenset(), True)
 
 
 class Survey:
     def __init__(self, routines: Mapping[str, ir.Routine]) -> None:
         self._routines = routines
-        self._communicates: dict[str, bool] = {}
+        self._own: dict[str, Traits] = {}
 
     def traits(self, *roots: ir.Expr | ir.Stmt) -> Traits:
-        communicates = works = jumps = False
+        own = self._direct(*roots)
+        parts, reached = [own], set(own.calls)
+        waiting = list(reached)
+        while waiting:
+            if (key := waiting.pop()) not in self._own:
+                self._own[key] = self._direct(*self._routines[key].body)
+            parts.append(self._own[key])
+            waiting += self._own[key].calls - reached
+            reached |= self._own[key].calls
+        return _union(parts)._replace(jumps=own.jumps)
+
+    def _direct(self, *roots: ir.Expr | ir.Stmt) -> Traits:
+        parts = set()
         for node in walk(*roots):
             match node:
-                case ir.Call(target=str(name)):
-                    communicates = communicates or self.communicates(name)
-                    works = works or name in self._routines
-                case ir.Call():
-                    communicates = works = True
+                case ir.Call(target=str(key)) | ir.Address(of=str(key)) if key in self._routines:
+                    parts.add(Traits(calls=frozenset([key])))
+                case ir.Call(target=target):
+                    parts.add(_of_library(target) if isinstance(target, str) else _ANYTHING)
                 case ir.For() | ir.While():
-                    works = True
-                case ir.Op(name=name) if node.type.kind in ("real", "complex"):
-                    works = works or name not in ("convert", "neg", "abs", "min", "max", "select")
+                    parts.add(Traits(loops=True))
+                case ir.Op() if node.type.kind in ("real", "complex") and cost(node).flops:
+                    parts.add(Traits(frozenset({"flops"})))
                 case ir.Goto() | ir.Return() | ir.Stop():
-                    jumps = True
-        return Traits(communicates, works, jumps)
+                    parts.add(Traits(jumps=True))
+        return _union(parts)
 
-    def communicates(self, name: str) -> bool:
-        if name not in self._routines:
-            return name in mpi.SIGNATURES and name not in _QUIET_MPI
-        if name not in self._communicates:
-            self._communicates[name] = False  # for recursion
-            self._communicates[name] = self.traits(*self._routines[name].body).communicates
-        return self._communicates[name]
+    def communicates(self, key: str) -> bool:
+        routine = self._routines.get(key)
+        return (self.traits(*routine.body) if routine else _of_library(key)).communicates
 
     def ends_program(self, body: ir.Body, depth: int = 0) -> bool:
         """Whether these statements surely lead to a stop, with no loop or jump on the way."""
@@ -152,6 +188,16 @@ class Survey:
                 ):
                     return False
         return False
+
+
+def _union(parts: Collection[Traits]) -> Traits:
+    return Traits(
+        frozenset().union(*(part.counts for part in parts)),
+        any(part.communicates for part in parts),
+        frozenset().union(*(part.calls for part in parts)),
+        any(part.loops for part in parts),
+        any(part.jumps for part in parts),
+    )
 
 
 def texts(body: ir.Body) -> str:

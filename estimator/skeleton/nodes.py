@@ -201,7 +201,8 @@ class Skeleton:
     """A whole program on so many ranks.
 
     Formulas in the symbols hold where every `domain` value is 1. `regions` has each routine and
-    loop of the routines that were called, whether or not the loop ran.
+    loop of the routines that were called, whether or not the loop ran. `doubts` names counts that
+    are assumed because the region might have run at times that `body` does not show.
     """
 
     ranks: int
@@ -211,3 +212,4 @@ class Skeleton:
     notes: tuple[Diagnostic, ...] = ()
     symbols: tuple[tuple[str, int], ...] = ()
     domain: tuple[Value, ...] = ()
+    doubts: tuple[tuple[Region, frozenset[str]], ...] = ()

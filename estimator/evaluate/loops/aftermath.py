@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import product
 from typing import TYPE_CHECKING
 
-from estimator.evaluate.memory.blocks import Block
+from estimator.evaluate.memory.blocks import Block, Place
 from estimator.evaluate.memory.effects import Write
 from estimator.evaluate.memory.pieces import UNDEFINED, Fill, Piece, Run, overlap
 from estimator.evaluate.memory.store import Memory, Watch
@@ -92,13 +92,13 @@ class Aftermath:
                     return True
         return False
 
-    def apply(self, finals: dict[Key, Value]) -> dict[Hashable, Value]:
+    def apply(self, finals: dict[Key, Value]) -> dict[Place, Value]:
         """Write the loop's results. Gives the cells whose value is the same after any iteration."""
         memory, index = self._memory, self._index
         entry, ran = memory.active, lt(0, index.trips)
         last = {index: sub(index.trips, 1)}
         lattices = self._lattices
-        steady: dict[Hashable, Value] = {}
+        steady: dict[Place, Value] = {}
         for write in self._effects:
             block, piece, certain = write.block, write.piece, self._is_certain(write)
             where = write.where if certain else self._inside.on(write.where.ranks)
@@ -138,7 +138,7 @@ class Aftermath:
         index = self._index
         lattices: dict[int, Fill] = {}
         strides: dict[int, Value] = {}
-        if self._run.unknown is not None and not self._run.is_settled:
+        if self._run.is_assumed:
             return lattices
         for write in self._effects:
             fill = write.piece

@@ -16,11 +16,12 @@ Test = Callable[[Value], Value]  # whether the iteration with this number, from 
 
 
 class LoopCode:
-    def __init__(self, frame: Frame, loop: ir.For | ir.While) -> None:
+    def __init__(self, frame: Frame, loop: ir.For | ir.While, following: ir.Stmt | None) -> None:
         evaluator = frame.evaluator
         self.frame, self.state, self.loop = frame, frame.state, loop
         self.site = LoopSite(loop.span)
-        evaluator.sites.append(self.site)
+        evaluator.loops.append(self)
+        self.successor = (frame, following.name) if isinstance(following, ir.Label) else None
         self.targets = frozenset((frame, name) for name in survey.labels(survey.bodies(loop)))
         self.body = evaluator.compile_body(frame, loop.body)
         self.step = (
@@ -67,12 +68,25 @@ class LoopCode:
         return begin
 
     @cached_property
-    def communicates(self) -> bool:
-        return self.frame.evaluator.survey.traits(self.loop).communicates
+    def traits(self) -> survey.Traits:
+        return self.frame.evaluator.survey.traits(self.loop)
 
     @property
     def need(self) -> Need:
-        return Need.MESSAGES if self.communicates else Need.WORK
+        return Need.MESSAGES if self.traits.communicates else Need.WORK
+
+    @cached_property
+    def exits(self) -> list[Hashable]:
+        """Where it may jump to, but for what follows it and for error exits."""
+        frame = self.frame
+        found: dict[Hashable, None] = {}
+        for statement in survey.statements((self.loop,)):
+            match statement:
+                case ir.Goto(label=label) if not frame.is_error_exit(label):
+                    found[frame, label] = None
+                case ir.Return() if not frame.routine.main:
+                    found[frame] = None
+        return [target for target in found if self.is_left_by(target) and target != self.successor]
 
     @cached_property
     def names(self) -> str:

@@ -1,25 +1,17 @@
-"""One run of a loop: iterations peeled, summarised, or taken one by one.
+"""One run of a loop: iterations peeled, summarised, or taken one by one."""
 
-A loop whose end depends on data is in `doubt`. It runs to its known bound, or for the trips that
-the user gave, or for a default; what it leaves behind is then unknown, unless the user gave them.
-"""
-
-from collections.abc import Callable, Hashable
-
-from estimator.diagnostics import Diagnostic
 from estimator.evaluate.jumps import land, park
 from estimator.evaluate.lessons import Effort, Need, Retry
 from estimator.evaluate.loops.code import LoopCode
-from estimator.evaluate.loops.summary import DEFAULT_TRIPS, Summary
-from estimator.evaluate.memory.blocks import REACH, Cell
-from estimator.evaluate.predicates import Literal
-from estimator.evaluate.state import MAX_STEPS, Checkpoint, cause
+from estimator.evaluate.loops.doubt import Doubt
+from estimator.evaluate.loops.summary import Summary
+from estimator.evaluate.memory.blocks import Cell, Place
+from estimator.evaluate.state import MAX_STEPS, Checkpoint
 from estimator.skeleton.folding import fold
 from estimator.skeleton.nodes import Block, Scope, Trip
 from estimator.symbolic.algebra import add, both, le, lt, negation
-from estimator.symbolic.ranges import extremes
-from estimator.symbolic.unknowns import bare, lost
-from estimator.symbolic.values import Chance, Poly, Unknown, Value, poly
+from estimator.symbolic.unknowns import lost
+from estimator.symbolic.values import Poly, Unknown, Value
 
 # For each effort short of iterating: the iterations to peel, and to take together.
 _PLANS = {Effort.SUMMARY: (0, 1), Effort.PAIRS: (1, 2), Effort.SIXES: (3, 6)}
@@ -82,18 +74,22 @@ class LoopRun:
         self.entry = self.start.active
         self.done: Value = 0  # iterations
         self.number: Value = 0  # of the iteration in progress
-        self.limit: int | None = None
-        self.is_settled = False
-        self.unknown: Unknown | None = None  # what its end depends on
-        self.untaken: dict[Hashable, Callable[[], None]] = {}  # the arms that would have left it
-        self.steady: dict[Hashable, Value] | None = None  # cells that every iteration leaves alike
+        self.doubt: Doubt | None = None
+        self.steady: dict[Place, Value] | None = None  # cells that every iteration leaves alike
         self.blocks: list[Block] = []
-        self._names = ""
+
+    @property
+    def limit(self) -> int | None:
+        return self.doubt and self.doubt.limit
+
+    @property
+    def is_assumed(self) -> bool:
+        return self.doubt is not None and not self.doubt.is_settled
 
     def execute(self) -> None:
-        state, code, memory = self.state, self.code, self.state.memory
+        state, code, recorder = self.state, self.code, self.state.recorder
         self._test = code.begin()
-        header = state.recorder.mark()
+        header = recorder.take(self.start.items, self.entry)
         state.loops = (*state.loops, self)
         if entering := [e.where for e in state.escapes if e.target in code.targets]:
             self.entry = state.world.join([self.entry, *entering])
@@ -102,27 +98,21 @@ class LoopRun:
             self._summarise(*_PLANS[self.effort])
         else:
             self._iterate()
+        region = next(loop.code.region for loop in reversed(state.loops) if loop.code.region)
         state.loops = self.start.loops
         self.site.finished |= self.summarising
-        land(state, self.site, self.start.active, self.start.escapes)
-        assumed = self.unknown is not None and not self.is_settled
-        body = (
-            state.recorder.take(self.start.items, self.entry) if header > self.start.items else ()
-        )
-        body += fold(self.blocks, self.site)
-        region = code.region or next(
-            loop.code.region for loop in state.loops[::-1] if loop.code.region
-        )
-        if code.region is None and not assumed:
-            state.recorder.items += [(self.entry, node) for node in body]
+        for target in (self.site, code.successor):
+            land(state, target, self.start.active, self.start.escapes)
+        body = header + fold(self.blocks, self.site)
+        if code.region is None and not self.is_assumed:
+            recorder.items += [(self.entry, node) for node in body]
         else:
-            state.recorder.items.append((self.entry, Scope(region, body, assumed)))
-        if assumed:
-            self._state_assumption()
-            after, memory.active = memory.active, self.entry
-            self._forget_progress()
-            memory.active = after
-            self._might_have_left()
+            recorder.items.append((self.entry, Scope(region, body, self.is_assumed)))
+        if self.doubt is not None and self.is_assumed:
+            after, state.memory.active = state.memory.active, self.entry
+            state.assume(self.doubt.assumption(), code.traits.counts)
+            state.memory.active = after
+            self.doubt.spread()
 
     def _summarise(self, peeled: int, period: int) -> None:
         memory = self.state.memory
@@ -155,15 +145,10 @@ class LoopRun:
             if len(open_exits := memory.active.beyond(self.entry)) > _MAX_OPEN_EXITS:
                 state.demand(lost("a loop's end", *(x.value for x in open_exits)), self.code.need)
                 raise _Symbolic
-            if (
-                self.unknown
-                and self.limit is None
-                and not site.bounded
-                and spent > _SEARCH_FOR_BOUND
-            ):
+            if self.doubt and self.limit is None and not site.bounded and spent > _SEARCH_FOR_BOUND:
                 site.endless = True
                 raise Retry(site)
-            hopeless = self.unknown is not None and not self.is_settled and not for_messages
+            hopeless = self.is_assumed and not for_messages
             if count == _SAMPLE // 2:
                 halfway = state.steps
             elif count == _SAMPLE:  # by now its calls are remembered, so the pace will hold
@@ -183,8 +168,8 @@ class LoopRun:
         self.iteration(self.done)
         self.done = add(self.done, 1)
         self.blocks.append(state.recorder.take(mark, self.entry))
-        if self.steady is None and self.unknown is not None:
-            self.steady = {key: cell.value for key, cell in self._written()}
+        if self.steady is None and self.doubt is not None:
+            self.steady = {key: cell.value for key, cell in self.written().items()}
 
     def iteration(self, number: Value, *, tested: bool = False) -> None:
         """One pass. If `tested`, the test at its top is known to hold."""
@@ -210,7 +195,7 @@ class LoopRun:
             going = state.narrow(state.follow(going))
         if type(going) is Unknown:
             state.demand(going, self.code.need)
-            self.doubt(going, self.code.names)
+            self.cast_doubt(going, self.code.names)
             going = going.high
         return going if self.limit is None else both(going, lt(number, self.limit))
 
@@ -225,60 +210,16 @@ class LoopRun:
             park(state, self.site, leaving)
             memory.active = state.world.restrict(memory.active, going)
 
-    def doubt(self, unknown: Unknown, names: str) -> None:
-        if self.unknown is not None:
-            return
-        self.unknown, self._names = bare(unknown), names
-        settlement = self.state.settlement(self.site.span, "trips")
-        self.limit = self.code.loop.hints.trips if settlement is None else int(settlement.value)
-        self.is_settled = self.limit is not None
-        if self.limit is None and self.site.endless and not self.summarising:
-            self.limit = DEFAULT_TRIPS
+    def cast_doubt(self, unknown: Unknown, names: str) -> Doubt:
+        self.doubt = self.doubt or Doubt(self, unknown, names)
+        return self.doubt
 
     def is_last(self) -> Value:
         """Whether this is the iteration in which an exit that depends on data is taken."""
         return 0 if self.limit is None else le(self.limit - 1, self.number)
 
-    def _state_assumption(self) -> None:
-        assert self.unknown is not None
-        span = self.site.span
-        on = f" on {self._names}" if self._names else ""
-        why = f"this loop's end{on} depends on {cause(self.unknown)}"
-        help = f"write a `p3t trips(N)` directive above it, or pass --assume {span}:trips=N"
-        if self.limit is None:
-            code, message = "unknown-exit", f"{why}; assumed to run to its bound"
-        else:
-            code, message = "unknown-trips", f"{why}; assumed {self.limit} trips"
-        self.state.assume(Diagnostic(code, message, span, help))
-
-    def _written(self) -> list[tuple[Hashable, Cell]]:
+    def written(self) -> dict[Place, Cell]:
         changes = self.state.memory.journal.since(self.start.memory)
-        return [((c.owner, c.key), c.table[c.key]) for c in changes if c.table is c.owner.cells]
-
-    def _forget_progress(self) -> None:
-        """Make unknown what depends on how many iterations there were. Buffers may stay swapped."""
-        assert self.unknown is not None
-        for key, cell in self._written():
-            block, offset = key  # type: ignore[misc]
-            is_pointer = cell.type.size == 8 and extremes(cell.value)[0] > REACH
-            if not is_pointer and (self.steady or {}).get(key) != cell.value:
-                self.state.memory.write_cell(block, offset, cell.type, self.unknown)
-
-    def _might_have_left(self) -> None:
-        """Give the exits that were not taken no weight, but make unknown what they would set."""
-        state, memory = self.state, self.state.memory
-        if self.limit is not None:
-            return
-        assert self.unknown is not None
-        for branch, arm in self.untaken.items():
-            entry, before = memory.active, state.escapes
-            weight = poly(Chance.of(branch, 0.0, True))
-            literal = Literal(self.unknown, weight, memory.tick())
-            memory.active = entry.given(literal)
-            arm()
-            state.escapes, inside = (
-                tuple(e for e in state.escapes if e.target not in self.code.targets),
-                [e.where for e in state.escapes if e.target in self.code.targets],
-            )
-            parts = [memory.active, *inside, entry.given(literal.opposite())]
-            memory.active = entry if state.escapes == before else state.world.join(parts)
+        return {
+            (block, key): table[key] for table, key, _, block in changes if table is block.cells
+        }

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from estimator.diagnostics import Diagnostic, InputError
 from estimator.evaluate.loops.aftermath import Aftermath
 from estimator.evaluate.loops.carried import Carried
+from estimator.evaluate.loops.doubt import DEFAULT_TRIPS
 from estimator.evaluate.memory.effects import writes
 from estimator.evaluate.predicates import Predicate
 from estimator.evaluate.state import Sweep
@@ -26,7 +27,6 @@ from estimator.symbolic.values import Index, Poly, Unknown, Value, Vector, poly
 if TYPE_CHECKING:
     from estimator.evaluate.loops.runs import LoopRun
 
-DEFAULT_TRIPS = 100
 _SOLVING_ROUNDS = 3
 
 
@@ -90,7 +90,7 @@ class Summary:
             return found
         unknown = lost("a condition that has no closed form", condition)
         self._state.demand(unknown, self._run.code.need)
-        self._run.doubt(unknown, self._run.code.names)
+        self._run.cast_doubt(unknown, self._run.code.names)
         return NEVER
 
     def _round(self, index: Index) -> bool | None:
@@ -182,20 +182,19 @@ class Summary:
         if extremes(index.trips, at_witness=True)[1] < NEVER // 2:
             run.site.bounded |= run.limit is None
             return False
-        if run.unknown is None:
+        if run.doubt is None:
             if type(index.trips) is Poly:
                 return False
             if state.avoided == self._avoided and not self._start.active.literals:
                 help = "nothing that the program does to its test or its exits ends it"
-                raise InputError(
-                    Diagnostic("endless-loop", "this loop never ends", run.site.span, help)
-                )
-            run.doubt(Unknown("an event that the source does not show"), "")
-        if run.limit is None:
-            run.limit = DEFAULT_TRIPS
-            run.site.endless |= run.unknown is not None and not run.unknown.remedies
-            return True
-        return False
+                error = Diagnostic("endless-loop", "this loop never ends", run.site.span, help)
+                raise InputError(error)
+        doubt = run.cast_doubt(Unknown("an event that the source does not show"), "")
+        if doubt.limit is not None:
+            return False
+        doubt.limit = DEFAULT_TRIPS
+        run.site.endless |= not doubt.unknown.remedies
+        return True
 
     def _commit(self, index: Index, inside: Predicate, aftermath: Aftermath) -> None:
         state, run, start = self._state, self._run, self._start

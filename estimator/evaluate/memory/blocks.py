@@ -113,3 +113,6 @@ class Block:
 
     def __repr__(self) -> str:
         return f"<{self.name or 'block'} {self.number}>"
+
+
+Place = tuple[Block, int]
