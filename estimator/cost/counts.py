@@ -58,6 +58,8 @@ def count(skeleton: Skeleton) -> Counts:
     census = Census(program, shapes.bits, Measure(ranks))
     classes = _Classes(labels)
     counted = {region: census.figures[region] for region in (None, *skeleton.regions, *shapes.bits)}
+    for region, doubts in skeleton.doubts:
+        census.doubts[region] |= doubts
     texts: dict[Region | None, dict[str, str]] = {}
     domain: tuple[str, ...] = ()
     if skeleton.symbols:
