@@ -15,6 +15,7 @@ from estimator.symbolic.algebra import both, either, negation, select, truth
 from estimator.symbolic.values import Chance, Unknown, Value, Vector, poly
 
 DEFAULT_PROBABILITY = 0.5
+_GUESS_STEPS = 6  # a branch on data takes about as long as so many statements
 
 Arm = Callable[[], None]
 
@@ -39,6 +40,10 @@ class Branch:
     @cached_property
     def _traits(self) -> survey.Traits:
         return self._frame.evaluator.survey.traits(*self._arms)
+
+    @cached_property
+    def _names(self) -> str:
+        return survey.names(self._condition)
 
     def run(self, value: Value, then: Arm, otherwise: Arm) -> None:
         state = self._state
@@ -70,6 +75,7 @@ class Branch:
 
     def _on_data(self, condition: Unknown, then: Arm, otherwise: Arm) -> None:
         state = self._state
+        state.steps += _GUESS_STEPS
         settlement = state.settlement(self.span, "prob")
         given = self._probability if settlement is None else settlement.value
         if given in (0, 1):
@@ -120,7 +126,7 @@ class Branch:
             state.assume(Diagnostic("unknown-branch", message, self.span, help))
 
     def _depends(self, condition: Unknown) -> str:
-        return f"this branch depends{survey.names(self._condition)} on {cause(condition)}"
+        return f"this branch depends{self._names} on {cause(condition)}"
 
     def _avoiding(self, condition: Unknown, then: Arm, otherwise: Arm) -> Value:
         """The condition, with its unknown part chosen so as not to leave."""
@@ -135,7 +141,7 @@ class Branch:
         left = [
             loop for loop in state.loops if avoided.kind == "stop" or loop.site in avoided.loops
         ]
-        doubts = [loop.cast_doubt(condition, survey.names(self._condition)) for loop in left]
+        doubts = [loop.cast_doubt(condition, self._names) for loop in left]
         if avoided.kind == "stop":
             state.touch()
             self._frame.evaluator.passed_stop = self

@@ -70,9 +70,9 @@ class Inputs:
             raise InputError(Diagnostic("bad-setting", message))
         self.used.add(name)
         witness = at_witness(written) if setting is None else setting
-        if not isinstance(witness, int):
-            witness = None if name in self.defaulted else self.witnesses.get(name)
-        return self.symbol(name, witness)
+        if isinstance(witness, int):
+            return self.symbol(name, witness)
+        return self.symbol(name, None if name in self.defaulted else self.witnesses.get(name))
 
     def follow(self, value: Value, where: Predicate) -> Value:
         """The value with every choice that depends on symbols alone made as at the witness."""

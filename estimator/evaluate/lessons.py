@@ -22,7 +22,7 @@ from estimator.symbolic.values import Unknown
 class Need(IntEnum):
     """What a value steers, as the statements that one run of a loop may take to find it."""
 
-    WORK = 30_000
+    WORK = 50_000
     MESSAGES = 600_000
 
 
@@ -34,7 +34,7 @@ class Effort(IntEnum):
 
 
 SHORT_LOOP = 16  # trips; iterating is then cheaper than looking for a period
-SMALL_TABLE = 400  # statements
+SMALL_TABLE = 600  # statements
 CHEAP_RESTART = 2_000  # statements
 REPLAYED_TRIP = 12  # statements that an iteration takes when its calls are remembered
 # Over all passes: no more is granted once so many statements, or passes, were run.
@@ -52,10 +52,11 @@ class LoopSite:
     refused: int = 0  # the greatest allowance that proved too small
     steers_itself: bool = False  # its own skeleton needs the iterating, not only later code
     bounded: bool = False  # by an exit that is known
-    endless: bool = False  # iterating it found no known exit
+    endless: bool = False  # only data can end it
     finished: bool = False  # once at least, as a summary, in this pass
     aperiodic: set[Hashable] = field(default_factory=set)  # cells in which no period was found
     trips: int = 0  # the most in one run, where that is known
+    proven_trips: int = 0  # the same, without a summary that is still being tried
     statements: int = 1  # in an iteration
     within: dict[LoopSite, int] = field(default_factory=dict)  # summarised loops around, and trips
 

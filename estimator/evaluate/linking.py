@@ -70,8 +70,7 @@ def _is_own(unit: ir.Unit, home: ir.Unit, entry: ir.Routine) -> bool:
 
 
 def _nearness(unit: ir.Unit, home: ir.Unit) -> int:
-    paths = [os.path.abspath(file).split(os.sep) for file in (unit.file, home.file)]
-    return len(os.path.commonprefix(paths))
+    return len(os.path.commonpath([os.path.abspath(file) for file in (unit.file, home.file)]))
 
 
 def _entry(units: Sequence[ir.Unit], name: str | None) -> ir.Routine | None:

@@ -14,6 +14,7 @@ from estimator.ir.operations import COMPARISONS, MATHS, TEXT
 from estimator.skeleton.nodes import Operations
 from estimator.symbolic import algebra
 from estimator.symbolic.algebra import apply, negation, truth
+from estimator.symbolic.numeric import evaluate
 from estimator.symbolic.ranges import extremes
 from estimator.symbolic.unknowns import bare, lost
 from estimator.symbolic.values import Poly, Unknown, Value, Vector, by_rank
@@ -37,7 +38,7 @@ def _bitwise(name: str, scalar: Callable[[int, int], int], a: Value, b: Value) -
     if name == "bitand" and type(b) is int and -(2**32) < b < 0 and -b & ~b == 0:
         # Aligning an address down keeps it in its block.
         return a if type(a) is Unknown else algebra.mul(algebra.floordiv(a, -b), -b)
-    return apply(name, *(_signed(x) for x in (a, b)))
+    return apply(name, a, b)
 
 
 def _signed(value: Value) -> Value:
@@ -143,11 +144,23 @@ def wrap(value: Value, type: ir.Type) -> Value:
     return value
 
 
-def _compare_unsigned(name: str, a: Value, b: Value) -> Value:
-    """A counter that goes below zero wraps, as in `for (i = n - 1; i < n; i--)`."""
+_UNSIGNED: dict[str, Callable[[Any, Any], Any]] = {
+    "div": operator.floordiv,
+    "mod": operator.mod,
+    "shr": operator.rshift,
+    **{name: getattr(operator, name) for name in ("lt", "le", "gt", "ge")},
+}
+
+
+def _unsigned(name: str, a: Value, b: Value) -> Value:
+    if Vector in (type(a), type(b)) and {type(a), type(b)} <= {int, Vector}:
+        x, y = (np.asarray(evaluate(_signed(v), {})).astype(np.uint64) for v in (a, b))
+        return by_rank(_UNSIGNED[name](x, y))
     result, lesser = _INTEGER[name](a, b), a if name in ("lt", "le") else b
-    if type(lesser) is Poly and any(type(f) is int and f < 0 for t, f in lesser.terms.items() if t):
-        return algebra.both(algebra.le(0, lesser), result)
+    if name in COMPARISONS and type(lesser) is Poly:
+        # A counter that goes below zero wraps, as in `for (i = n - 1; i < n; i--)`.
+        falls = any(type(factor) is int and factor < 0 for t, factor in lesser.terms.items() if t)
+        return algebra.both(algebra.le(0, lesser), result) if falls else result
     return result
 
 
@@ -175,6 +188,8 @@ def convert(source: ir.Type, target: ir.Type, value: Value) -> Value:
         return FIELD
     if target.kind == "real":
         if source.kind != "real":
+            if type(value) is Vector and source.kind == "unsigned":
+                value = by_rank(value.array.astype(np.uint64).astype(np.float64))
             value = float(value) if type(value) is int else apply("float", value)
         return _single(value) if target.size == 4 and source != target else value
     if source.kind == "real":
@@ -200,8 +215,8 @@ def function(op: ir.Op) -> Function:
             return lambda *args: _single(_real(name, *args))
         return partial(_real, name)
     integer = _INTEGER[name]
-    if operands.kind == "unsigned" and name in ("lt", "le", "gt", "ge"):
-        return partial(_compare_unsigned, name)
+    if operands.kind == "unsigned" and name in _UNSIGNED:
+        integer = partial(_unsigned, name)
     if name in COMPARISONS or name == "not":
         return integer
     return lambda *args: wrap(integer(*args), result)

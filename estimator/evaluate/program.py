@@ -11,6 +11,7 @@ from estimator.evaluate.evaluator import Evaluator
 from estimator.evaluate.lessons import Restart
 from estimator.evaluate.linking import link
 from estimator.evaluate.options import Options
+from estimator.evaluate.state import ALL_COUNTS
 from estimator.ir import nodes as ir
 from estimator.skeleton import nodes
 from estimator.skeleton.nodes import Skeleton
@@ -105,6 +106,8 @@ def _skeleton(evaluator: Evaluator) -> Skeleton:
 def _in_doubt(evaluator: Evaluator) -> dict[nodes.Region, frozenset[str]]:
     """The regions in and below loops of assumed length: other iterations might reach them."""
     routines, assumptions = evaluator.program.routines, evaluator.state.assumptions
+    if any(assumption.code == "uninitialised" for assumption in assumptions.values()):
+        return dict.fromkeys(evaluator.regions.values(), frozenset(ALL_COUNTS))
     inside: dict[int, ir.Body] = {}
     for code in evaluator.loops:
         if {

@@ -128,10 +128,16 @@ class State:
         return self.inputs.follow(value, self.memory.active) if self.inputs.witnesses else value
 
     def demand(self, unknown: Unknown, need: Need) -> None:
-        if unknown.remedies:
-            self.lessons.demand(
-                unknown, need, [loop.site for loop in self.loops if loop.summarising], self.steps
-            )
+        if not unknown.remedies:
+            return
+        summarised = [loop for loop in self.loops if loop.summarising]
+        waiting = [
+            loop for loop in summarised if loop.is_tentative and loop.site in unknown.remedies
+        ]
+        for loop in waiting:
+            loop.was_demanded = True
+        if not waiting:
+            self.lessons.demand(unknown, need, [loop.site for loop in summarised], self.steps)
 
     def assume(self, diagnostic: Diagnostic, counts: Iterable[str] = ()) -> None:
         """Record an assumption. The named counts of all that encloses this point rest on it."""

@@ -34,6 +34,8 @@ _TOO_LARGE = "a value that changes within a loop"
 def apply(name: str, *args: Value) -> Value:
     """An operation of `numeric.OPERATIONS`, done now if the operands are known."""
     kinds = set(map(type, args))
+    if int in kinds:
+        args = tuple(_entries(arg) if type(arg) is int else arg for arg in args)
     if Unknown in kinds:
         return needing(*args)
     if Poly in kinds:

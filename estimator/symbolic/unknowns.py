@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from estimator.symbolic.values import Index, Poly, Unknown, Value, leaves, varies
+from estimator.symbolic.values import Index, Unknown, Value, leaves, varies
 
 
 def is_data(value: Value) -> bool:
@@ -19,10 +19,13 @@ def bare(unknown: Unknown) -> Unknown:
 
 def iterating(*values: Value) -> frozenset[Hashable]:
     """The remedy for a symbolic value: iterate the loops that it depends on."""
-    indices = {atom for value in values for atom in leaves(value) if type(atom) is Index}
-    return frozenset(index.owner for index in indices).union(
-        *(iterating(index.trips) for index in indices if type(index.trips) is Poly)
-    )
+    indices: set[Index] = set()
+    waiting = [atom for value in values for atom in leaves(value)]
+    while waiting:
+        if type(atom := waiting.pop()) is Index and atom not in indices:
+            indices.add(atom)
+            waiting += leaves(atom.trips)
+    return frozenset(index.owner for index in indices)
 
 
 def lost(what: str, *values: Value) -> Unknown:

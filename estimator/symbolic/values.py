@@ -87,7 +87,7 @@ class Atom:
 
     @classmethod
     def _intern(cls, kinds: Hashable = None, **fields: Hashable) -> Self:
-        key = (cls, kinds, *fields.values())
+        key = (cls.__name__, kinds, *fields.values())
         atom: Self | None = Atom._interned.get(key)
         if atom is None:
             atom = Atom._interned[key] = object.__new__(cls)

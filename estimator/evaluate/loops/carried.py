@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from estimator.evaluate.loops.runs import LoopRun
 
 _SECOND_THOUGHTS = 2  # a step may change once other cells are guessed
-_LARGE_BODY = 24  # statements; in a smaller loop, a flag is not worth looking for a period
+_LARGE_BODY = 30  # statements; in a smaller loop, a flag is not worth looking for a period
 
 
 class Stride(NamedTuple):

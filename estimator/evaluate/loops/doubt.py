@@ -33,8 +33,6 @@ class Doubt:
         settlement = run.state.settlement(run.site.span, "trips")
         self.limit = run.code.loop.hints.trips if settlement is None else int(settlement.value)
         self.is_settled = self.limit is not None
-        if self.limit is None and run.site.endless and not run.summarising:
-            self.limit = DEFAULT_TRIPS
         self.untaken: dict[Hashable, Callable[[], None]] = {}  # the arms that would have left
 
     def assumption(self) -> Diagnostic:

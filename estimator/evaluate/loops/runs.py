@@ -77,10 +77,12 @@ class LoopRun:
         self.doubt: Doubt | None = None
         self.steady: dict[Place, Value] | None = None  # cells that every iteration leaves alike
         self.blocks: list[Block] = []
+        self.is_tentative = False  # its trips rest on a guess, so demands on it must wait
+        self.was_demanded = False
 
     @property
     def limit(self) -> int | None:
-        return self.doubt and self.doubt.limit
+        return None if self.doubt is None else self.doubt.limit
 
     @property
     def is_assumed(self) -> bool:
@@ -145,10 +147,9 @@ class LoopRun:
             if len(open_exits := memory.active.beyond(self.entry)) > _MAX_OPEN_EXITS:
                 state.demand(lost("a loop's end", *(x.value for x in open_exits)), self.code.need)
                 raise _Symbolic
-            if self.doubt and self.limit is None and not site.bounded and spent > _SEARCH_FOR_BOUND:
-                site.endless = True
-                raise Retry(site)
-            hopeless = self.is_assumed and not for_messages
+            # Iterating pays under an assumed end only if the loop has a known bound as well.
+            search = 0 if site.endless or not for_messages else _SEARCH_FOR_BOUND
+            hopeless = self.is_assumed and spent > search and not (site.bounded and for_messages)
             if count == _SAMPLE // 2:
                 halfway = state.steps
             elif count == _SAMPLE:  # by now its calls are remembered, so the pace will hold

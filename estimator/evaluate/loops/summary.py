@@ -11,12 +11,14 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 from estimator.diagnostics import Diagnostic, InputError
+from estimator.evaluate.lessons import SHORT_LOOP
 from estimator.evaluate.loops.aftermath import Aftermath
 from estimator.evaluate.loops.carried import Carried
 from estimator.evaluate.loops.doubt import DEFAULT_TRIPS
 from estimator.evaluate.memory.effects import writes
 from estimator.evaluate.predicates import Predicate
 from estimator.evaluate.state import Sweep
+from estimator.ir import nodes as ir
 from estimator.skeleton.nodes import Loop
 from estimator.symbolic.algebra import add, lt, mul, negation, substitute
 from estimator.symbolic.ranges import extremes
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from estimator.evaluate.loops.runs import LoopRun
 
 _SOLVING_ROUNDS = 3
+_ROUND_STEPS = 12  # a round takes about as long as so many statements
 
 
 class Summary:
@@ -43,6 +46,8 @@ class Summary:
         self._solved = 0
         self._pooled: frozenset[Hashable] = frozenset()
         self._avoided = run.state.avoided
+        self._confirmed = isinstance(run.code.loop, ir.For)
+        run.site.trips = run.site.proven_trips
 
     @property
     def ends_at_test(self) -> bool:
@@ -53,6 +58,7 @@ class Summary:
         state = self._state
         self._carried.guess_from_step(self._period)
         while True:
+            state.steps += _ROUND_STEPS
             state.check_steps()
             trips = self._trips()
             if type(trips) is not Poly and extremes(trips)[1] < 2:
@@ -105,9 +111,11 @@ class Summary:
         self._carried.assume(index)
         sweep = Sweep(run.site, index, self._refuted(index, inside), self._pooled)
         state.sweeps = (*state.sweeps, sweep)
+        run.is_tentative = not self._confirmed and not 0 < run.site.trips <= SHORT_LOOP
+        run.was_demanded = False
         for copy in range(self._period):
             run.iteration(self._number(index, copy), tested=copy == 0)
-        state.sweeps = start.sweeps
+        state.sweeps, run.is_tentative = start.sweeps, False
         watch = memory.end_watch(outer)
         run.site.statements = max(run.site.statements, (state.steps - steps) // self._period + 1)
         if not memory.active.ranks:
@@ -122,8 +130,13 @@ class Summary:
             | self._pool()
         ):
             self._cap, self._exits, self._solved = NEVER, [], 0
+            run.site.trips = run.site.proven_trips
             return False
         if self._solve(index, inside, exits) or run.limit != limit or self._lacks_bound(index):
+            return False
+        run.site.proven_trips = run.site.trips
+        if run.was_demanded:
+            self._confirmed = True
             return False
         if not start.sweeps and aftermath.loses_integers():
             state.lessons.iterate_if_small(run.site)
@@ -134,7 +147,7 @@ class Summary:
         """Note the loop's size, by which iterating it will be judged."""
         site = self._run.site
         trips = extremes(index.trips, at_witness=True)[1]
-        if trips < NEVER // 2:
+        if trips < NEVER // 2 and not (self._run.is_assumed and self._run.limit):
             site.trips = max(site.trips, trips * self._period)
         for sweep in self._state.sweeps:
             around = extremes(sweep.variable.trips, at_witness=True)[1]

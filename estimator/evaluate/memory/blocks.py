@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from estimator.evaluate.memory.pieces import UNDEFINED, Piece
+from estimator.evaluate.memory.pieces import PUNNED, UNDEFINED, Piece
 from estimator.evaluate.predicates import Predicate
 from estimator.ir.nodes import Type
 from estimator.skeleton.nodes import Storage
@@ -39,6 +39,14 @@ class Cell(NamedTuple):
     time: int
     where: Predicate
     under: Cell | None
+
+    def as_type(self, type: Type) -> Value:
+        """The value, read as another type. Programs do pass a `long` where an `int` is expected."""
+        is_low_part = type.kind == self.type.kind == "int" and type.size < self.type.size
+        if is_low_part and not isinstance(self.value, Unknown):
+            fits = max(map(abs, extremes(self.value, at_witness=True))) < 1 << (8 * type.size - 1)
+            return self.value if fits else PUNNED
+        return self.value if is_low_part else PUNNED
 
 
 class Layer(NamedTuple):

@@ -123,7 +123,7 @@ def table(entries: Table, type: Type) -> Fill:
 
 
 def zero(type: Type) -> Value:
-    return {"real": 0.0, "complex": FIELD}.get(type.kind, 0)
+    return FIELD if type.kind == "complex" else 0.0 if type.kind == "real" else 0
 
 
 def decode(data: bytes, type: Type) -> Value:

@@ -225,7 +225,7 @@ class Memory:
         while cell is not None or at:
             if cell is not None and not (at and layers[at - 1].time > cell.time):
                 inside: Value = 1
-                value = cell.value if cell.type is type else PUNNED
+                value = cell.value if cell.type is type else cell.as_type(type)
                 time, where, cell = cell.time, cell.where, cell.under
             else:
                 at -= 1
