@@ -15,13 +15,15 @@ from estimator.network.walk import INCLUSIVE, OWN, Bookings, Walk
 from estimator.skeleton.nodes import Compute, Region, Scope, Skeleton
 from estimator.symbolic.values import Array
 
+_ROUNDING = 1e-9  # of a time: what is left when its parts are taken away
+
 
 @dataclass(frozen=True, slots=True)
 class Cost:
     """Seconds on the rank that is slowest here, with all that is inside; misses of all ranks.
 
     `own` is the part of `total` in no inner loop and, for a routine, in no callee. `bound` names
-    what takes most of the time.
+    what takes most of `own`; of `total` for the program, and where no time is the region's own.
     """
 
     total: float
@@ -78,18 +80,27 @@ def _cost(region: Region | None, computation: Computation, bookings: Bookings) -
         spent = bookings[region][INCLUSIVE]
         # Of the ranks that end together, the slowest is the one that the others waited for.
         rank = (work.seconds[labels] + spent.sum(axis=0) - 1e-9 * spent[WAITING]).argmax()
-        column, own = labels[rank], max(0.0, bookings[region][OWN, :, rank].sum())
-        latency, bandwidth, wait = np.maximum(spent[:, rank], 0).tolist()
+        column = labels[rank]
+        whole, own = np.maximum(bookings[region][:, :, rank], 0)[[INCLUSIVE, OWN]]
     else:
-        column, own = work.seconds.argmax(), 0.0
-        latency = bandwidth = wait = 0.0
-    compute, transfer = float(work.seconds[column]), latency + bandwidth
+        column = work.seconds.argmax()
+        whole = own = np.zeros(3)
+    compute, own_compute = float(work.seconds[column]), float(work.own[column])
+    transfer, wait = float(whole[LATENCY] + whole[BANDWIDTH]), float(whole[WAITING])
     total = compute + transfer + wait
-    shares = {name: float(seconds[column]) for name, seconds in work.bounds.items()}
-    shares.update(latency=latency, bandwidth=bandwidth, waiting=wait)
-    bound = max(shares, key=shares.__getitem__) if total else ""
-    own = min(float(own + work.own[column]), total)
-    return Cost(total, compute, transfer, wait, own, work.misses, bound)
+    own_total = min(own_compute + float(own.sum()), total)
+    limits = {name: float(seconds[column]) for name, seconds in work.bounds.items()}
+    is_whole = region is None or own_total <= _ROUNDING * total
+    bound = _bound(limits, compute, whole) if is_whole else _bound(limits, own_compute, own)
+    return Cost(total, compute, transfer, wait, own_total, work.misses, bound)
+
+
+def _bound(limits: dict[str, float], compute: float, spent: Array) -> str:
+    """The greatest part of a time. Its computation is divided as the whole region's is."""
+    scale = compute / (sum(limits.values()) or 1)
+    shares = {name: seconds * scale for name, seconds in limits.items()}
+    shares.update(latency=spent[LATENCY], bandwidth=spent[BANDWIDTH], waiting=spent[WAITING])
+    return max(shares, key=shares.__getitem__) if any(shares.values()) else ""
 
 
 def _assumptions(steps: Sequence[Step], placement: Placement) -> Iterator[Diagnostic]:

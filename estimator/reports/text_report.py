@@ -101,7 +101,7 @@ def _parts(kind: str, parts: Sequence[Part], of: int, estimate: Estimate) -> Sec
     yield Text()
     yield from tables.counts(parts, estimate)
     inner = "inner loops" if kind == "loop" else "loops and callees"
-    yield Text(f"  `own` leaves out {inner}; every other column includes them.", "dim")
+    yield Text(f"  `own` and `bound by` leave out {inner}; the rest include them.", "dim")
     if sum(part.time.own for part in parts) > 1.01 * estimate.time.total:
         yield Text(f"  Shares overlap: each is that of the {kind}'s own slowest rank.", "dim")
 

@@ -197,3 +197,11 @@ def test_parts_add_up_and_inner_regions_are_within_outer_ones():
     assert costs[0].own == pytest.approx(costs[0].total)
     by_rank = timing.compute_by_rank + timing.transfer_by_rank + timing.wait_by_rank
     assert by_rank == pytest.approx([timing.program.total] * 4)
+
+
+def test_a_loop_is_bound_by_what_takes_its_own_time():
+    inner = work(1000)
+    steps = loop(30, lambda _: [inner, collective("allreduce", 4, 8)])
+    timing = timed(steps, ranks=4)
+    assert timing.regions[steps.region].bound == "latency"
+    assert timing.regions[inner.region].bound == timing.program.bound == "division"
