@@ -35,6 +35,8 @@ _FOUND_BESIDE = "with <angled> include"  # clang has included it all the same
 _UNDECLARED = re.compile(r"use of undeclared identifier '(\w+)'")
 _LONG_RUN = re.compile(rb"(?<![^;,{}#])[^;,{}#]{10000,}")
 _OPERATOR = re.compile(rb"[\w)\]]\s*[-+*/&|^?]+\s*(?=[\w(])")
+_RANGE = re.compile(rb"\[([^][;{}]+?)\.\.\.([^][;{}]+)\]")
+_LONGEST_RANGE, _TOO_LONG = 1_000_000, -1234567
 _MPI_CALL = re.compile(rb"\bMPI_\w+\s*\(")
 
 _Error = tuple[str, clang.Position]
@@ -57,7 +59,9 @@ def parse(source: Source, *flags: str) -> Parsed:
     main, overrides = str(source.path), Overrides(source)
     texts = {main: _read(main)}
     for _ in range(_MAX_PASSES):
-        unit = _run_clang(source, [*flags, *overrides.flags()], texts)
+        arguments = [*flags, *overrides.flags()]
+        _refuse_long_ranges(source, arguments, texts)
+        unit = _run_clang(source, arguments, texts)
         included = {os.fsdecode(each.include.name) for each in unit.get_includes()}
         texts |= {f: _read(f) for f in included if f not in texts and not headers.is_stub(f)}
         cursors = clang.children(unit.cursor)
@@ -96,6 +100,20 @@ def _read(file: str) -> bytes:
         if len(_OPERATOR.findall(piece[0])) > 5 * MAX_DEPTH:
             raise too_deep(Span(file, text.count(b"\n", 0, piece.end()) + 1))
     return text
+
+
+def _refuse_long_ranges(source: Source, flags: list[str], texts: dict[str, bytes]) -> None:
+    """clang expands each `[a ... b]`, so it first reads a copy in which a long one is an error."""
+    checked = rb"[\1 ... (\2) - (\1) < %d ? (\2) : %d]" % (_LONGEST_RANGE, _TOO_LONG)
+    probes = {file: _RANGE.sub(checked, text) for file, text in texts.items() if b"..." in text}
+    if probes.items() <= texts.items():
+        return
+    for report in _run_clang(source, flags, texts | probes).diagnostics:
+        if str(_TOO_LONG) in report.spelling:
+            span = span_at(clang.resolve(report.location), str(source.path))
+            message = f"this initialiser's range has over {_LONGEST_RANGE:,} elements"
+            help = "fill the array in a loop"
+            raise InputError(Diagnostic("too-large", message, Span(span.file, span.line), help))
 
 
 def _run_clang(source: Source, flags: list[str], texts: dict[str, bytes]) -> Any:

@@ -191,3 +191,17 @@ def test_large_inputs_are_read_in_order_and_errors_cross_processes(lower, tmp_pa
         source.path.write_text(f"/*{' ' * 400_000}*/ void")
     with pytest.raises(InputError, match=r"f\.c:1"):
         read(sources, lambda _: None)
+
+
+def test_a_huge_range_in_an_initialiser_is_refused_before_clang_expands_it(lower):
+    text = "#define N {}\nint a[N] = {{[0 ... N - 1] = 1}};"
+    assert len(lower(text.format(3)).setup) == 3
+    with pytest.raises(InputError) as refusal:
+        lower(text.format(10**8))
+    (diagnostic,) = refusal.value.diagnostics
+    assert (diagnostic.code, diagnostic.span.line) == ("too-large", 2)
+
+
+@pytest.mark.parametrize("header", ["features.h", "threads.h", "sys/file.h", "sys/wait.h"])
+def test_common_system_headers_are_there(lower, header):
+    assert not lower(f"#include <{header}>\nint n;").warnings
