@@ -11,7 +11,7 @@ from estimator.evaluate.memory.images import Image
 from estimator.evaluate.memory.pieces import FIELD, UNDEFINED, Run, zero
 from estimator.evaluate.memory.store import MAX_SCATTER, Unset, Window, blend
 from estimator.evaluate.state import ALL_COUNTS, State, cause
-from estimator.ir.nodes import Type
+from estimator.ir.nodes import BYTE, Type
 from estimator.skeleton.nodes import Access, Loop, Operations, Storage
 from estimator.symbolic.algebra import add, floordiv, maximum, mul, near
 from estimator.symbolic.ranges import extremes
@@ -20,6 +20,7 @@ from estimator.symbolic.values import Index, Poly, Unknown, Value, Vector, by_ra
 
 MAX_TEXT = 1 << 20  # bytes in one string
 _WORD = 8
+_CHARACTER = stored(BYTE)
 
 
 class Reference(NamedTuple):
@@ -221,6 +222,9 @@ class Accessor:
             return lost("a string of varying length", length)
         if length <= 0:
             return b""
+        if length == 1 and isinstance(address, int):  # as parsers do, character by character
+            code = self.load(address, _CHARACTER)
+            return bytes([code % 256]) if isinstance(code, int) else lost("a character", code)
         image = self.snapshot(address, length)
         if isinstance(image, Unknown):
             return image
@@ -244,7 +248,9 @@ class Accessor:
 
     def write_text(self, address: Value, length: Value, text: Value) -> None:
         def one(address: Value, length: Value) -> None:
-            if type(text) is bytes and type(length) is int and length <= MAX_TEXT:
+            if type(text) is bytes and length == 1 and isinstance(address, int):
+                self.store(address, _CHARACTER, text.ljust(1)[0])
+            elif type(text) is bytes and type(length) is int and length <= MAX_TEXT:
                 self.paste(address, length, (Run(0, length, text[:length].ljust(length)),))
             else:
                 self.paste(

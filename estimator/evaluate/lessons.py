@@ -8,7 +8,7 @@ is still open, or else to the start. What was learnt is kept from one pass to th
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from math import prod
@@ -46,6 +46,7 @@ class LoopSite:
     """What is known of one loop. As a remedy it means: work harder on this loop."""
 
     span: Span
+    parses: Callable[[], bool]  # if so, all sizes may hang on it, and it gets the larger allowance
     effort: Effort = Effort.SUMMARY
     floor: Effort = Effort.SUMMARY  # what its periodic state needs in any case
     allowance: int = 0  # statements, for iterating
@@ -91,6 +92,8 @@ class Lessons:
         """Go back for an unknown that matters. Returns if this pass must do without it."""
         remedies = unknown.remedies
         loops = {remedy for remedy in remedies if isinstance(remedy, LoopSite)}
+        if any(site.parses() for site in loops):
+            need = Need.MESSAGES
         statements, passes = PATIENCE[need]
         if self.spent + steps > statements or self.passes > passes:
             return
@@ -122,6 +125,7 @@ class Lessons:
     def _escalate(self, sites: list[LoopSite], loops: set[LoopSite], need: Need) -> bool:
         """Raise the effort on open loops, trying periods before iterating."""
         patient = [s for s in sites if s.effort < Effort.SIXES and s.trips > SHORT_LOOP]
+        patient = [site for site in patient if not site.parses()]
         if patient and len(loops) == 1:
             patient[0].effort = Effort(patient[0].effort + 1)
         elif any(self._cost(site, loops, need) > need for site in sites):

@@ -18,6 +18,8 @@ from estimator.skeleton.nodes import Skeleton
 from estimator.symbolic.algebra import apply, sub
 from estimator.symbolic.values import Symbol, poly
 
+_STEERING = ("unknown-pointer", "unknown-routine", "uninitialised", "unsupported")
+
 
 def evaluate(
     units: Sequence[ir.Unit], options: Options, progress: Callable[[str], None] = lambda _: None
@@ -85,7 +87,9 @@ def _skeleton(evaluator: Evaluator) -> Skeleton:
     state, inputs, options = evaluator.state, evaluator.state.inputs, evaluator.state.options
     body = state.recorder.take(0, state.world.everywhere)
     if "program-aborts" in state.endings and evaluator.has_main:
-        raise InputError(state.endings["program-aborts"])
+        # An abort may be the fault of what was assumed on the way to it.
+        suspects = [a for a in state.assumptions.values() if a.code in _STEERING]
+        raise InputError(state.endings["program-aborts"], *suspects[:3])
     words = endings.last_words(state)
     if evaluator.has_main and endings.complains("\n".join(words)) and not _works(body):
         raise InputError(endings.refusal(state, words, state.printed[-1].span))

@@ -1,5 +1,6 @@
 """What can be told of IR without running it: what it calls, where it jumps, what it names."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ _QUIET_MPI = (
     "mpi_finalize",
     "mpi_abort",
 )
+_PARSERS = re.compile(r"getopt\w*|fgets|getline|strn?(case)?cmp|strtok\w*|strstr")
 _ENDS_PROGRAM = frozenset({"mpi_abort", "exit", "abort", "_exit", "_Exit"})
 
 
@@ -110,11 +112,12 @@ class Traits(NamedTuple):
     communicates: bool = False
     calls: frozenset[str] = frozenset()  # the program's routines
     loops: bool = False
+    parses: bool = False  # reads text, as from an input deck or the command line
     jumps: bool = False  # its own statements, not its callees'
 
     @property
     def matters(self) -> bool:
-        return any(self)
+        return any(self._replace(parses=False))
 
 
 _SENDS = frozenset({"messages", "bytes"})
@@ -124,7 +127,7 @@ _ANYTHING = Traits(_SENDS | {"flops", "collectives"}, communicates=True)
 def _of_library(name: str) -> Traits:
     operation = name.removeprefix("mpi_")
     if name not in mpi.SIGNATURES or name in _QUIET_MPI:
-        return Traits()
+        return Traits(parses=_PARSERS.fullmatch(name) is not None)
     if operation in mpi.COLLECTIVES or operation[1:] in mpi.COLLECTIVES:
         return Traits(frozenset({"collectives"}), communicates=True)
     return Traits(_SENDS if "send" in operation or "start" in operation else frozenset(), True)
@@ -157,6 +160,8 @@ class Survey:
                     parts.add(_of_library(target) if isinstance(target, str) else _ANYTHING)
                 case ir.For() | ir.While():
                     parts.add(Traits(loops=True))
+                case ir.Op() if node.args[0].type == ir.TEXT:
+                    parts.add(Traits(parses=True))
                 case ir.Op() if node.type.kind in ("real", "complex") and cost(node).flops:
                     parts.add(Traits(frozenset({"flops"})))
                 case ir.Goto() | ir.Return() | ir.Stop():
@@ -196,6 +201,7 @@ def _union(parts: Collection[Traits]) -> Traits:
         any(part.communicates for part in parts),
         frozenset().union(*(part.calls for part in parts)),
         any(part.loops for part in parts),
+        any(part.parses for part in parts),
         any(part.jumps for part in parts),
     )
 

@@ -19,7 +19,7 @@ class LoopCode:
     def __init__(self, frame: Frame, loop: ir.For | ir.While, following: ir.Stmt | None) -> None:
         evaluator = frame.evaluator
         self.frame, self.state, self.loop = frame, frame.state, loop
-        self.site = LoopSite(loop.span)
+        self.site = LoopSite(loop.span, lambda: self.traits.parses and not self.traits.communicates)
         evaluator.loops.append(self)
         self.successor = (frame, following.name) if isinstance(following, ir.Label) else None
         self.targets = frozenset((frame, name) for name in survey.labels(survey.bodies(loop)))

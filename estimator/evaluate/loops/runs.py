@@ -21,8 +21,8 @@ _SAMPLE = 16  # iterations, after which the cost of all is foreseen
 _TRIP = Trip()
 
 
-class _Symbolic(Exception):
-    """The loop's end depends on an enclosing index, so it cannot be iterated."""
+class _Unending(Exception):
+    """This run cannot be iterated: its end depends on an enclosing index, or on data."""
 
 
 def run_loop(code: LoopCode) -> None:
@@ -54,7 +54,7 @@ def _attempt(code: LoopCode, start: Checkpoint) -> None:
         state.restore(start)
     try:
         LoopRun(code, Effort.ITERATE, for_values_only=kept is not None).execute()
-    except _Symbolic:
+    except _Unending:
         state.restore(start)
         LoopRun(code, site.floor).execute()
         return
@@ -146,15 +146,18 @@ class LoopRun:
                 state.facts.since(self.start.facts)
             if len(open_exits := memory.active.beyond(self.entry)) > _MAX_OPEN_EXITS:
                 state.demand(lost("a loop's end", *(x.value for x in open_exits)), self.code.need)
-                raise _Symbolic
+                raise _Unending
             # Iterating pays under an assumed end only if the loop has a known bound as well.
             search = 0 if site.endless or not for_messages else _SEARCH_FOR_BOUND
-            hopeless = self.is_assumed and spent > search and not (site.bounded and for_messages)
+            if self.is_assumed and spent > search and not (site.bounded and for_messages):
+                site.endless |= bool(search)
+                raise _Unending
+            hopeless = False
             if count == _SAMPLE // 2:
                 halfway = state.steps
             elif count == _SAMPLE:  # by now its calls are remembered, so the pace will hold
                 pace = (state.steps - halfway) // (_SAMPLE // 2)
-                hopeless |= pace * site.trips > site.allowance
+                hopeless = pace * site.trips > site.allowance
             if hopeless or spent > site.allowance or state.steps > MAX_STEPS // 2:
                 state.lessons.refuse(site, site.allowance)
                 raise Retry(site)
@@ -205,7 +208,7 @@ class LoopRun:
         if going == 1:
             return
         if type(going) is Poly and not self.summarising:
-            raise _Symbolic
+            raise _Unending
         leaving = state.world.restrict(memory.active, negation(going))
         if not any(exit.covers(leaving) for sweep in state.sweeps for exit in sweep.refuted):
             park(state, self.site, leaving)
