@@ -11,9 +11,9 @@ from math import ceil
 import numpy as np
 
 from estimator.cost import rates
+from estimator.cost.cache.eviction import share_of
+from estimator.cost.cache.misses import Levels, misses_per_run
 from estimator.cost.classes import Classes, modelled
-from estimator.cost.eviction import share_of
-from estimator.cost.misses import Levels, misses_per_run
 from estimator.cost.steps import Step
 from estimator.machine.schema import Machine
 from estimator.skeleton.nodes import Compute, Loop, Region, Scope

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from math import ceil
 from typing import NamedTuple
 
-from estimator.cost.references import on_rank
+from estimator.cost.cache.references import on_rank
 from estimator.cost.steps import Step
 from estimator.machine.schema import Machine
 from estimator.skeleton.nodes import Access, Compute, Loop

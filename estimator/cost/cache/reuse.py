@@ -10,8 +10,8 @@ from itertools import compress, pairwise
 from math import gcd
 from typing import NamedTuple
 
-from estimator.cost.eviction import Level, evicted_together, evicted_within
-from estimator.cost.footprints import (
+from estimator.cost.cache.eviction import Level, evicted_together, evicted_within
+from estimator.cost.cache.footprints import (
     MAX_PIECES,
     Footprint,
     Group,

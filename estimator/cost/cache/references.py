@@ -11,7 +11,7 @@ from typing import cast
 
 import numpy as np
 
-from estimator.cost.footprints import Dims, Footprint, Group, Piece
+from estimator.cost.cache.footprints import Dims, Footprint, Group, Piece
 from estimator.skeleton.nodes import Access, Storage
 from estimator.symbolic.numeric import evaluate
 from estimator.symbolic.values import Array, Atom, Index, Poly, Symbol, Term, Value, Vector

@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from estimator.cost.eviction import Level
-from estimator.cost.footprints import Footprint, lines_of
-from estimator.cost.references import Window, footprint
-from estimator.cost.reuse import Extent, History, merged, repeated
+from estimator.cost.cache.eviction import Level
+from estimator.cost.cache.footprints import Footprint, lines_of
+from estimator.cost.cache.references import Window, footprint
+from estimator.cost.cache.reuse import Extent, History, merged, repeated
 from estimator.cost.steps import Step
 from estimator.skeleton.nodes import Compute, If, Loop
 

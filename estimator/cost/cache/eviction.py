@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from estimator.cost.footprints import Dims, Piece
+from estimator.cost.cache.footprints import Dims, Piece
 from estimator.machine.schema import Cache
 from estimator.symbolic.values import Array
 
