@@ -170,7 +170,8 @@ _TABLE = {
     "type_create_hindexed_block": f"count blocklength ^array_of_displacements {_NEW}",
     "type_struct": f"{_BLOCKS} ^array_of_displacements &array_of_types &newtype",
     "type_create_struct": f"{_BLOCKS} ^array_of_displacements &array_of_types &newtype",
-    "type_create_subarray": f"ndims &array_of_sizes &array_of_subsizes &array_of_starts order {_NEW}",
+    "type_create_subarray": f"ndims &array_of_sizes &array_of_subsizes &array_of_starts order"
+    f" {_NEW}",
     "type_create_resized": "oldtype +lb +extent &newtype",
     "type_dup": _NEW,
     "type_match_size": "typeclass size &datatype",
@@ -207,7 +208,7 @@ SIGNATURES = {f"mpi_{name}": tuple(map(_argument, text.split())) for name, text 
 
 STATUS_SIZE = 6
 
-# Each basic datatype as the scalars that it holds: i(nteger), u(nsigned), r(eal), c(omplex), b(yte).
+# Each basic datatype as its scalars: i(nteger), u(nsigned), r(eal), c(omplex), b(yte).
 _BASIC = {
     "b1": "BYTE PACKED CHAR CHARACTER",
     "i1": "SIGNED_CHAR INT8_T INTEGER1",

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
+from estimator.diagnostics import Span
 from estimator.evaluate.lessons import Need
 from estimator.evaluate.library.calls import NotKnown
 from estimator.evaluate.library.context import Context
-from estimator.evaluate.library.mpi.objects import Comm, Datatype
+from estimator.evaluate.library.mpi.objects import Comm, Datatype, Handles
 from estimator.evaluate.memory.blocks import stored
-from estimator.evaluate.state import cause
+from estimator.evaluate.state import State, cause
 from estimator.ir import mpi
 from estimator.ir.nodes import INT, Type
 from estimator.skeleton.nodes import Node, Storage
@@ -30,8 +31,10 @@ MAX_LIST = 1 << 17  # entries of an array argument that are read
 
 class MpiCall:
     def __init__(self, context: Context, library: Mpi) -> None:
-        self.context, self.state, self.library = context, context.state, library
-        self.handles, self.span = library.handles, context.span
+        self.context, self.library = context, library
+        self.state: State = context.state
+        self.handles: Handles = library.handles
+        self.span: Span = context.span
         self.name = context.name.removeprefix("mpi_")
         names = (argument.name for argument in mpi.SIGNATURES[context.name])
         self._args = dict(zip(names, context.args, strict=False))

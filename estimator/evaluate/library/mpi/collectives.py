@@ -56,7 +56,7 @@ def _total(call: MpiCall, side: str, parts: Value) -> Value:
     if f"{side}types" in call:
         sizes = [call.datatype(handle).size for handle in call.entries(f"{side}types", parts)]
         counts = [mul(count, size) for count, size in zip(counts, sizes, strict=True)]
-    total: Value = reduce(add, counts, 0)
+    total = reduce(add, counts) if counts else 0
     return (
         total
         if f"{side}types" in call
@@ -179,7 +179,7 @@ def _source(call: MpiCall, instead: Value) -> Value:
 
 def _reduce(call: MpiCall, kind: str, comm: Comm) -> None:
     target, count, datatype = call["recvbuf"], call["count"], call.datatype(call["datatype"])
-    operation = reductions.NAMES.get(call["op"]) if isinstance(call["op"], int) else None  # type: ignore[call-overload]
+    operation = reductions.NAMES.get(op) if isinstance(op := call["op"], int) else None
     gift = (
         _elements(call, _source(call, target), count, datatype)
         if operation

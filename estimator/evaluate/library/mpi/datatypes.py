@@ -116,11 +116,14 @@ def subarray(call: MpiCall) -> None:
 
 def match_size(call: MpiCall) -> None:
     size, number = call.context.integer(call["size"]), call.context.integer(call["typeclass"])
-    for kind, name in (("int", "INTEGER"), ("real", "REAL"), ("complex", "COMPLEX")):
+    classes = {
+        "INTEGER": Type("int", size),
+        "REAL": Type("real", size),
+        "COMPLEX": Type("complex", size),
+    }
+    for name, scalar in classes.items():
         if number == CONSTANTS[f"MPI_TYPECLASS_{name}"]:
-            call.give(
-                "datatype", call.handles.of(Datatype(size, size, ((0, size),), Type(kind, size)))
-            )  # type: ignore[arg-type]
+            call.give("datatype", call.handles.of(Datatype(size, size, ((0, size),), scalar)))
             return
     raise NotKnown(Unknown("a type class that MPI does not have", call.span))
 

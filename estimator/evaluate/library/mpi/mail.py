@@ -9,11 +9,13 @@ from typing import Any
 
 from estimator.evaluate.state import State
 from estimator.symbolic.unknowns import iterating
-from estimator.symbolic.values import Unknown, poly
+from estimator.symbolic.values import Index, Unknown, Value, poly
 
 NOT_YET_SENT = Unknown("a message that could not be followed")
 MAX_PASSES = 300
 MAX_STEPS = 600_000  # over all passes
+
+Circumstances = tuple[tuple[Index, ...], tuple[Value, ...]]  # open loops, and conditions
 
 
 class Mail:
@@ -39,15 +41,15 @@ class Mail:
     def find(self, key: Hashable) -> Any:
         return self.log[key] if key in self.log else self.ahead(key)
 
-    def circumstances(self) -> Hashable:
+    def circumstances(self) -> Circumstances:
         """Two sides can be matched once for many iterations only if these are equal."""
         state = self._state
         weights = tuple(literal.weight for literal in state.memory.active.literals)
         return tuple(sweep.variable for sweep in state.sweeps), weights
 
-    def out_of_step(self, *others: Any) -> Unknown:
+    def out_of_step(self, *others: Circumstances) -> Unknown:
         """The value of a message whose two sides are in different summarised loops."""
-        indices = [index for loops, _ in (self.circumstances(), *others) for index in loops]  # type: ignore[attr-defined]
+        indices = [index for loops, _ in (self.circumstances(), *others) for index in loops]
         return Unknown(
             "a message that is passed in a long loop", None, iterating(*map(poly, indices))
         )

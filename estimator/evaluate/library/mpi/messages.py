@@ -1,14 +1,15 @@
 """Follows the values in point-to-point messages, rank by rank, for the tags that were demanded."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 from estimator.evaluate.lessons import Follow
 from estimator.evaluate.library.mpi import payloads
 from estimator.evaluate.library.mpi.call import MpiCall
-from estimator.evaluate.library.mpi.mail import NOT_YET_SENT
+from estimator.evaluate.library.mpi.mail import NOT_YET_SENT, Circumstances
 from estimator.evaluate.library.mpi.objects import ANY_SOURCE, ANY_TAG, PROC_NULL, Comm, Datatype
 from estimator.evaluate.library.mpi.payloads import Payload
 from estimator.evaluate.memory import images
@@ -21,12 +22,13 @@ from estimator.symbolic.values import Unknown, Value
 MAX_RANKS = 4096  # in one call whose messages are followed
 
 
-class Transfer(NamedTuple):
-    """The arguments of a send, or with no `mode` of a receive. `peer` counts in the communicator."""
+@dataclass(frozen=True)
+class Transfer:
+    """A send's arguments, or with no `mode` a receive's. `peer` counts in the communicator."""
 
     mode: str | None
     buffer: Value
-    count: Value  # type: ignore[assignment]
+    count: Value
     datatype: Datatype
     peer: Value
     tag: Value
@@ -39,7 +41,7 @@ class Message(NamedTuple):
     size: Value
     payload: Payload
     order: int  # among all from its source to its destination
-    circumstances: Hashable
+    circumstances: Circumstances
 
 
 Arrivals = tuple[tuple[int, Message | Unknown], ...]  # by receiving rank
@@ -50,6 +52,10 @@ def is_followed(call: MpiCall, tag: Value) -> bool:
     if Follow(None) in granted:
         return True
     return Follow(tag) in granted if isinstance(tag, int) and tag != ANY_TAG else False
+
+
+def _follows_any(call: MpiCall) -> bool:
+    return any(isinstance(remedy, Follow) for remedy in call.state.lessons.granted)
 
 
 def unfollowed(call: MpiCall, tag: Value) -> Unknown:
@@ -81,7 +87,7 @@ def send(call: MpiCall, transfer: Transfer) -> None:
     mail, comm, tag = call.library.mail, transfer.comm, transfer.tag
     if isinstance(tag, int) and not is_followed(call, tag):
         return
-    if not any(isinstance(remedy, Follow) for remedy in call.state.lessons.granted):
+    if not _follows_any(call):
         return
     call.state.touch()
     if ("lost", comm) in mail.log:
@@ -115,10 +121,9 @@ def match(call: MpiCall, transfer: Transfer, *, consume: bool = True) -> Arrival
     """The message that each active rank gets."""
     mail, comm, tag = call.library.mail, transfer.comm, transfer.tag
     if not is_followed(call, tag):
-        if not isinstance(tag, int) or tag == ANY_TAG:
+        if (not isinstance(tag, int) or tag == ANY_TAG) and _follows_any(call):
             # It may take a message that is followed, so those can no longer be numbered.
-            if any(isinstance(remedy, Follow) for remedy in call.state.lessons.granted):
-                mail.tally(("lost", comm), unfollowed(call, tag))
+            mail.tally(("lost", comm), unfollowed(call, tag))
         return unfollowed(call, tag)
     call.state.touch()
     obstacle: Unknown | None = mail.tallies.get(("lost", comm)) or _obstacle(call, transfer)
@@ -172,15 +177,15 @@ def deliver(call: MpiCall, transfer: Transfer, arrivals: Arrivals | Unknown) -> 
         call.forget(buffer, count, datatype, arrivals)
         return
     memory, active = call.state.memory, call.state.memory.active
-    alike: dict[Hashable, int] = {}
+    alike: dict[tuple[Payload, Value | None], int] = {}
     for rank, message in arrivals:
         key = (message, None) if isinstance(message, Unknown) else (message.payload, message.size)
         alike[key] = alike.get(key, 0) | 1 << rank
-    for (payload, size), ranks in alike.items():  # type: ignore[misc]
+    for (payload, size), ranks in alike.items():
         memory.active = active.on(ranks)
-        whole = isinstance(size, int) and isinstance(datatype.size, int) and datatype.size > 0  # type: ignore[has-type]
+        arrived = count
+        if isinstance(size, int) and isinstance(datatype.size, int) and datatype.size > 0:
+            arrived = size // datatype.size
         if memory.active.ranks:
-            payloads.unpack(
-                call, buffer, size // datatype.size if whole else count, datatype, payload
-            )  # type: ignore[has-type]
+            payloads.unpack(call, buffer, arrived, datatype, payload)
     memory.active = active

@@ -97,7 +97,8 @@ def _unmodelled(context: Context) -> Unknown:
         "MPI-IO" if name.startswith("file_") else "one-sided" if name.startswith(_ONE_SIDED) else ""
     )
     moves_data = not family and any(word in name for word in _DATA_MOVERS)
-    message = f"{title}{f' ({family})' if family else ''} is not modelled; its time and traffic are left out"
+    title += f" ({family})" if family else ""
+    message = f"{title} is not modelled; its time and traffic are left out"
     counts = ALL_COUNTS if moves_data else ("messages", "bytes") if family == "one-sided" else ()
     context.assume("unmodelled-mpi", message, "", counts)
     return context.unknown(title, varies=True)

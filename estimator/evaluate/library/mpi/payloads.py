@@ -31,10 +31,10 @@ def _segments(call: MpiCall, count: Value, datatype: Datatype) -> list[tuple[int
         isinstance(count, int)
         and isinstance(datatype.extent, int)
         and datatype.segments is not None
+        and count * len(datatype.segments) <= MAX_SEGMENTS
     ):
-        if count * len(datatype.segments) <= MAX_SEGMENTS:
-            extent = datatype.extent
-            return [(n * extent + at, size) for n in range(count) for at, size in datatype.segments]
+        extent = datatype.extent
+        return [(n * extent + at, size) for n in range(count) for at, size in datatype.segments]
     return lost("a message of a scattered datatype", count)
 
 

@@ -1,5 +1,6 @@
 """Sends, receives and probes, in every mode."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -184,7 +185,7 @@ def receive_matched(call: MpiCall, slot: Value | None = None) -> Posted:
     probed, arrivals = call.object(call.entry("message", 0), Posted)
     datatype = call.datatype(call["datatype"])
     posted = Posted(
-        probed._replace(buffer=call["buf"], count=call["count"], datatype=datatype), arrivals
+        replace(probed, buffer=call["buf"], count=call["count"], datatype=datatype), arrivals
     )
     _emit_receive(call, posted.transfer, slot)
     _deliver(call, posted)

@@ -48,7 +48,7 @@ def reduce(name: str, value: Value, comm: Comm, kind: str) -> Value:
 def _by_group(function: Any, entries: Array, comm: Comm, kind: str) -> Array:
     result = entries.copy()
     for leader in np.flatnonzero((comm.ranks.array == 0) & (comm.groups.array >= 0)):
-        members = comm.members(leader)
+        members = comm.members(int(leader))
         running = function.accumulate(entries[members])
         if kind == "exscan":
             result[members[1:]] = running[:-1]

@@ -201,13 +201,11 @@ def _column(lists: tuple[tuple[int, ...], ...], at: int | None, rank: Value) -> 
 
 
 def _node(call: MpiCall, comm: Comm, graph: Graph) -> Value:
-    return (
-        call.handles.world.node.rank
-        if graph.distributed
-        else call["rank"]
-        if "rank" in call
-        else comm.node.rank
-    )
+    if graph.distributed:
+        return call.handles.world.node.rank
+    if "rank" not in call:
+        return comm.node.rank
+    return call["rank"]
 
 
 def degree(call: MpiCall, comm: Comm) -> Value:
