@@ -56,6 +56,12 @@ network:
     bandwidth: 6.33 GB/s
     node_bandwidth: 38 GB/s
     eager_limit: 32 KiB
+    offload: true
+  topology:
+    kind: torus
+    shape: 24x23x24x2x3x2
+    hop_latency: 80 ns
+    link_bandwidth: 6.33 GB/s
 
 sources:
   core: estimate

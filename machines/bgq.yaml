@@ -56,6 +56,12 @@ network:
     bandwidth: 1.8 GB/s
     node_bandwidth: 18 GB/s
     eager_limit: 2048 B
+    offload: true
+  topology:
+    kind: torus
+    shape: 8x12x16x16x2
+    hop_latency: 40 ns
+    link_bandwidth: 1.8 GB/s
 
 sources:
   core: estimate
@@ -79,3 +85,4 @@ sources:
   network.between_nodes.bandwidth: IBM Redbook; lanl/PPT, mira_config.py (payload of one link)
   network.between_nodes.node_bandwidth: IBM Redbook; lanl/PPT, mira_config.py (10 links)
   network.between_nodes.eager_limit: IBM Redbook; LLNL's BG/Q tutorial
+  network.topology: IBM Redbook; lanl/PPT, mira_config.py

@@ -63,6 +63,7 @@ network:
     bandwidth: 100 Gb/s
     node_bandwidth: 100 Gb/s
     eager_limit: 16 KiB
+    offload: true
 
 sources:
   core: estimate

@@ -63,6 +63,12 @@ network:
     bandwidth: 100 Gb/s
     node_bandwidth: 100 Gb/s
     eager_limit: 65535 B
+    offload: true
+  topology:
+    kind: fat_tree
+    shape: 40x20
+    hop_latency: 130 ns
+    link_bandwidth: 100 Gb/s
 
 sources:
   core: estimate
@@ -87,3 +93,4 @@ sources:
   caches.L3.shared_by: RRZE-HPC/kerncraft, IcelakeSP_Platinum-8360Y.yml (two halves of 27 MiB)
   memory.bandwidth: RRZE-HPC/DisCostiC-Sim machine files; KU Leuven's VSC documentation
   network.between_nodes: RRZE-HPC/DisCostiC-Sim machine files; KU Leuven's VSC documentation
+  network.between_nodes.offload: estimate

@@ -63,6 +63,12 @@ network:
     bandwidth: 200 Gb/s
     node_bandwidth: 200 Gb/s
     eager_limit: 16 KiB
+    offload: true
+  topology:
+    kind: dragonfly
+    shape: 8x32
+    hop_latency: 100 ns
+    link_bandwidth: 100 Gb/s
 
 sources:
   core: estimate
@@ -84,3 +90,4 @@ sources:
   core.vector_width: LUMI user guide (16 flops a cycle)
   core.float_pipes: LUMI user guide (16 flops a cycle)
   memory.bandwidth: estimate, 80% of the LUMI user guide's 204.8 GB/s a socket
+  network.topology.kind: LUMI user guide

@@ -8,7 +8,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from pydantic import ValidationError
 
@@ -159,7 +159,12 @@ def _plain(entries: Entries) -> dict[str, Any]:
 def _keys_of(section: Sequence[str]) -> list[str]:
     kind: Any = Machine
     for key in section:
-        kind = get_args(kind)[1] if get_args(kind) else kind.model_fields[key].annotation
+        if get_origin(kind) is dict:
+            kind = get_args(kind)[1]
+        else:
+            kind = kind.model_fields[key].annotation
+            if type(None) in get_args(kind):
+                kind = get_args(kind)[0]
     return [*kind.model_fields, *(() if section else _FILE_KEYS)]
 
 
@@ -168,7 +173,7 @@ def _diagnostics(error: ValidationError, root: Entry) -> Iterator[Diagnostic]:
     # A misspelt key is also a missing one; say it once.
     misspelt = any(fault["type"] == "extra_forbidden" for fault in faults)
     for fault in faults:
-        path = [str(part) for part in fault["loc"]]
+        path = [str(part) for part in fault["loc"] if part != "[key]"]
         key, entry = ".".join(path), root
         for part in path:
             entry = entry.value.get(part, entry) if isinstance(entry.value, dict) else entry
@@ -186,6 +191,10 @@ def _diagnostics(error: ValidationError, root: Entry) -> Iterator[Diagnostic]:
                 message = f"`{key}`: {cause}"
             case "model_type" | "dict_type":
                 message, advice = f"`{key}` is a section", "indent its `key: value` lines under it"
+            case "literal_error":
+                message, advice = f"`{key}` is not known", f"write {fault['ctx']['expected']}"
+            case "bool_parsing" | "bool_type":
+                message, advice = f"`{key}` is a switch", "write `true` or `false`"
             case "string_type":
                 message, advice = f"`{key}` must be text", "write it after the colon, or remove it"
             case _:

@@ -106,6 +106,12 @@ def test_files_as_people_save_them():
         ("caches:\n  L2: null\n", 3, "name them L1, L2"),
         ("node: {cores: 2}\nsources:\n  node.core: me\n", 5, "did you mean `node.cores`"),
         ("node:\n\tcores: 2\n", 4, "indented with spaces"),
+        ("network:\n  topology: {kind: ring}\n", 4, "'torus'"),
+        ("network:\n  topology: {shape: 4x4x4}\n", 4, "two counts"),
+        ("network:\n  topology: {shape: 4 by 4}\n", 4, "not a shape"),
+        ("network:\n  within_node: {offload: perhaps}\n", 4, "`true` or `false`"),
+        ("network:\n  within_node:\n    from_size:\n      big: {}\n", 6, "not a size"),
+        ("network:\n  within_node:\n    from_size:\n      1 kB: {gapp: 1 us}\n", 6, "`gap`"),
         ("node: &a\n  x: *a\n", 4, "alias"),
     ],
 )

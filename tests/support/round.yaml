@@ -31,3 +31,4 @@ network:
     bandwidth: 1 GB/s
     node_bandwidth: 2 GB/s
     eager_limit: 64 KiB
+    offload: true
