@@ -29,6 +29,7 @@ class Reference(NamedTuple):
     name: str
     base: Value
     extent: int | None
+    site: int = 0
 
 
 class Accessor:
@@ -90,7 +91,7 @@ class Accessor:
 
     def _read(self, block: Block, offset: Value, type: Type, reference: Reference | None) -> Value:
         if reference is not None:
-            self._record(block, offset, type.size, False, reference.name)
+            self._record(block, offset, type.size, False, reference.name, reference.site)
         window = (0, 0) if isinstance(offset, int) else self._window(block, reference)
         return self.defined(self._memory.read(block, offset, type, window), block, type)
 
@@ -103,13 +104,17 @@ class Accessor:
                 continue
             block, offset = place
             if reference is not None:
-                self._record(block, offset, type.size, True, reference.name)
+                self._record(block, offset, type.size, True, reference.name, reference.site)
             window = (0, 0) if isinstance(offset, int) else self._window(block, reference)
             self._memory.write(block, offset, type, value, window)
 
-    def _record(self, block: Block, offset: Value, size: int, write: bool, name: str) -> None:
+    def _record(
+        self, block: Block, offset: Value, size: int, write: bool, name: str, site: int = 0
+    ) -> None:
         indirect = type(offset) is Unknown
-        self._state.recorder.add(Access(block.storage, near(offset), size, write, name, indirect))
+        self._state.recorder.add(
+            Access(block.storage, near(offset), size, write, name, indirect, site)
+        )
 
     def _stray(self, address: Value, type: Type, reference: Reference | None, write: bool) -> Value:
         """An access through a pointer whose target is not known."""
@@ -120,7 +125,9 @@ class Accessor:
             name = reference.name
             storage = self._strays.setdefault(name, Storage(-1 - len(self._strays), None, 16))
             offset = near(address) if isinstance(address, Unknown) else 0
-            state.recorder.add(Access(storage, offset, type.size, write, name, True))
+            state.recorder.add(
+                Access(storage, offset, type.size, write, name, True, reference.site)
+            )
         if write and type.kind == "int" and unknown.remedies:
             message = (
                 f"the target of this store depends on {cause(unknown)}; assumed to steer nothing"

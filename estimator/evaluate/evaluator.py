@@ -90,10 +90,12 @@ class Evaluator:
     def region(self, routine: ir.Routine, loop: ir.For | ir.While | None = None) -> Region:
         if loop is None:
             return self.regions.setdefault(
-                id(routine), Region("routine", routine.name, routine.span)
+                id(routine), Region("routine", routine.name, routine.span, source=routine)
             )
         key = (id(routine), loop.span) if isinstance(loop, ir.For) and loop.implicit else id(loop)
-        region = Region("loop", routine.name, loop.span, loop.hints.workshare, loop.hints.simd)
+        region = Region(
+            "loop", routine.name, loop.span, loop.hints.workshare, loop.hints.simd, loop
+        )
         return self.regions.setdefault(key, region)
 
     def compile_call(self, call: ir.Call, callee: str | Code, args: list[Code]) -> Code:

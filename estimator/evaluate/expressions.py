@@ -12,6 +12,7 @@ from estimator.evaluate.branches import Branch
 from estimator.evaluate.frames import Frame
 from estimator.evaluate.memory.blocks import Block, stored
 from estimator.evaluate.memory.pieces import FIELD, UNDEFINED
+from estimator.evaluate.recorder import Statement
 from estimator.evaluate.survey import walk
 from estimator.ir import nodes as ir
 from estimator.skeleton.nodes import Operations
@@ -38,23 +39,24 @@ class Expressions:
         self._state, self._evaluator = frame.state, frame.evaluator
         self.costs: list[Operations] = []
 
-    def charged(self, code: Code) -> Code:
-        """The code, recording the operations compiled since the last `charged`."""
+    def charged(self, code: Code, source: ir.Stmt | ir.Expr | None = None) -> Code:
+        """The code, recording its source and the operations compiled since the last `charged`."""
         costs, self.costs = Operations(*map(sum, zip(*self.costs, strict=True))), []
-        if not any(costs):
+        if source is None and not any(costs):
             return code
         record = self._state.recorder.add
+        item = costs if source is None else Statement(source, costs)
 
         def run() -> Value:
-            record(costs)
+            record(item)
             return code()
 
         return run
 
-    def whole(self, expression: ir.Expr) -> Code:
+    def whole(self, expression: ir.Expr, source: ir.Stmt | ir.Expr | None = None) -> Code:
         """An expression that is charged by itself."""
         inner = Expressions(self._frame, self._span)
-        return inner.charged(inner.value(expression))
+        return inner.charged(inner.value(expression), source)
 
     def value(self, expression: ir.Expr) -> Code:
         match expression:
@@ -151,7 +153,8 @@ class Expressions:
             for index, lower, stride in terms:
                 offset = add(offset, mul(sub(index(), lower()), stride()))
             if outer is None or (extent is not None and type(start) is int):
-                outer = Reference(name or (outer.name if outer else ""), start, extent)
+                known, site = (outer.name, outer.site) if outer else ("", id(element))
+                outer = Reference(name or known, start, extent, site)
             return add(start, offset), outer
 
         return at

@@ -2,12 +2,23 @@
 
 from itertools import groupby
 from operator import itemgetter
+from typing import NamedTuple
 
 from estimator.evaluate.memory.store import Memory
 from estimator.evaluate.predicates import Predicate
+from estimator.ir.nodes import Expr, Stmt
 from estimator.skeleton.nodes import Access, Block, Compute, If, Node, Operations
 
-Item = Node | Operations | Access | None  # None: a scalar that differs between ranks was used
+
+class Statement(NamedTuple):
+    """Some code starts, which always does these operations."""
+
+    source: Stmt | Expr
+    operations: Operations
+
+
+# None: a scalar that differs between ranks was used.
+Item = Node | Statement | Operations | Access | None
 
 
 class Recorder:
@@ -39,7 +50,7 @@ class Recorder:
 
 
 def _is_work(item: Item) -> bool:
-    return item is None or type(item) is Operations or type(item) is Access
+    return item is None or type(item) in (Statement, Operations, Access)
 
 
 def _pack(items: list[Item]) -> Block:
@@ -49,9 +60,12 @@ def _pack(items: list[Item]) -> Block:
         if not is_work:
             nodes += run  # type: ignore[arg-type]
             continue
+        statements = [item for item in run if type(item) is Statement]
         counts = [item for item in run if type(item) is Operations]
+        counts += [operations for _, operations in statements if any(operations)]
         accesses = tuple(item for item in run if type(item) is Access)
         if counts or accesses:
             operations = Operations(*map(sum, zip(*counts, strict=True)))
-            nodes.append(Compute(operations, accesses, any(item is None for item in run)))
+            code = tuple(source for source, _ in statements)
+            nodes.append(Compute(operations, accesses, any(item is None for item in run), code))
     return tuple(nodes)

@@ -57,9 +57,9 @@ def _compile(frame: Frame, statement: ir.Stmt, following: ir.Stmt | None) -> Act
     compiler = Expressions(frame, statement.span)
     match statement:
         case ir.Store():
-            return compiler.charged(_store(frame, statement, compiler))
+            return compiler.charged(_store(frame, statement, compiler), statement)
         case ir.Evaluate():
-            return compiler.whole(statement.value)
+            return compiler.whole(statement.value, statement)
         case ir.If():
             return _if(frame, statement, compiler)
         case ir.For() | ir.While():
@@ -122,7 +122,7 @@ def _store(frame: Frame, store: ir.Store, compiler: Expressions) -> Code:
 
 
 def _if(frame: Frame, statement: ir.If, compiler: Expressions) -> Action:
-    condition, memory = compiler.whole(statement.condition), frame.state.memory
+    condition, memory = compiler.whole(statement.condition, statement), frame.state.memory
     then, otherwise = compile_body(frame, statement.then), compile_body(frame, statement.otherwise)
     arms = statement.then + statement.otherwise
     branch = Branch(frame, statement.condition, arms, statement.span, statement.probability)
@@ -175,7 +175,7 @@ def _is_outermost(frame: Frame, statement: ir.Stmt) -> bool:
 
 def _return(frame: Frame, statement: ir.Return, compiler: Expressions) -> Action:
     state = frame.state
-    value = None if statement.value is None else compiler.whole(statement.value)
+    value = None if statement.value is None else compiler.whole(statement.value, statement)
     ends_early = frame.routine.main and not _is_outermost(frame, statement)
 
     def run() -> None:

@@ -34,12 +34,14 @@ class Variable:
     Statics with one `key` are one object in the whole program, as large as its largest declaration,
     and start as zeros. A local's key is unique in its routine. `name` is the user's; it is empty
     for a temporary. With `size` None, a `Declare` gives the size (or, if static, another unit).
+    What a `restrict` pointer leads to is reached in no other way.
     """
 
     key: str
     name: str
     size: int | None
     static: bool = False
+    restrict: bool = False
 
 
 @dataclass(frozen=True)
@@ -304,7 +306,8 @@ class Routine:
     """`key` is unique in the program, and is the linker's name for what other files can call.
 
     A call may pass fewer arguments than there are parameters, or more. A main program's
-    parameters, if it has any, are argc and argv.
+    parameters, if it has any, are argc and argv. If `disjoint`, a compiler may take it that
+    differently named objects do not overlap, as it may in Fortran.
     """
 
     key: str
@@ -313,6 +316,7 @@ class Routine:
     body: Body
     span: Span
     main: bool = False
+    disjoint: bool = False
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ Subtrees may be shared, so a walk that remembers nodes by identity does less wor
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from estimator.diagnostics import Diagnostic, Span
-from estimator.ir.nodes import Workshare
+from estimator.ir.nodes import Expr, For, Routine, Stmt, While, Workshare
 from estimator.symbolic.values import Index, Value
 
 
@@ -42,7 +42,8 @@ class Storage:
 class Access:
     """A load or store of an array element, `offset` bytes into its storage.
 
-    If `indirect`, data add an unknown amount to the offset, as in `x(col(k))`.
+    If `indirect`, data add an unknown amount to the offset, as in `x(col(k))`. `site` is the
+    id of the innermost `Element` in its address, which finds it from its block's `code`.
     """
 
     storage: Storage
@@ -51,15 +52,21 @@ class Access:
     write: bool
     name: str
     indirect: bool = False
+    site: int = field(default=0, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
 class Compute:
-    """Straight-line code. `varies` if it used a scalar that differs between ranks."""
+    """Straight-line code. `varies` if it used a scalar that differs between ranks.
+
+    `code` has the assignments, conditions and results that start here, for the model of the core.
+    It may be empty, and plays no part in equality.
+    """
 
     operations: Operations
     accesses: tuple[Access, ...]
     varies: bool = False
+    code: tuple[Stmt | Expr, ...] = field(default=(), compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,6 +184,7 @@ class Region:
     span: Span
     workshare: Workshare | None = None
     simd: bool = False
+    source: Routine | For | While | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -47,7 +47,7 @@ class LoopCode:
         )
 
     def _conditional(self, loop: ir.While, compiler: Expressions) -> Callable[[], Test]:
-        condition = compiler.whole(loop.condition)
+        condition = compiler.whole(loop.condition, loop.condition)
         return lambda: lambda number: truth(condition())
 
     def _counted(self, loop: ir.For, compiler: Expressions) -> Callable[[], Test]:

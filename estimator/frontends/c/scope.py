@@ -13,6 +13,10 @@ from estimator.ir import nodes as ir
 _NO_LINKAGE, _INTERNAL = 1, 2  # libclang's CXLinkageKind
 
 
+def _is_restrict(declaration: Node) -> bool:
+    return bool(clang.is_restrict(clang.canonical(clang.type_of(declaration.cursor))))
+
+
 @dataclass(slots=True)
 class Switch:
     cases: list[tuple[int, int, str]] = field(default_factory=list)  # lowest, highest, label
@@ -69,7 +73,9 @@ class Scope:
             else:
                 key = self.fresh(name) if name in self._local_names or not name else name
                 self._local_names.add(name)
-            self._variables[declaration] = ir.Variable(key, name, declaration.type.size, static)
+            restrict = declaration.type.kind == "pointer" and _is_restrict(declaration)
+            size = declaration.type.size
+            self._variables[declaration] = ir.Variable(key, name, size, static, restrict)
         return self._variables[declaration]
 
     def temporary(self, size: int | None) -> ir.Variable:

@@ -89,7 +89,9 @@ def _routine(cx: Context, entry: bool) -> Routine:
             cx.emit(Return(value, cx.span))
     body = structure((*saving, *scope.prologue, *cx.out))
     main = scope.kind == "program"
-    return Routine(scope.called_as, scope.name, tuple(parameters), body, line.span, main)
+    return Routine(
+        scope.called_as, scope.name, tuple(parameters), body, line.span, main, disjoint=True
+    )
 
 
 def _keep_statics(cx: Context) -> list[Stmt]:
