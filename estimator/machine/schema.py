@@ -9,96 +9,24 @@ from itertools import pairwise
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
-    BaseModel,
-    ConfigDict,
     Field,
     PlainValidator,
     PrivateAttr,
-    ValidationInfo,
     WithJsonSchema,
     field_validator,
     model_validator,
 )
 
 from estimator.machine import units
+from estimator.machine.processor import Cache, Core, Memory, Nest, Optimiser, Tlb
+from estimator.machine.sections import Count, Rate, Section, Size, Time
 
 FORMAT_VERSION = 1
-
-
-def _written(dimension: units.Dimension) -> WithJsonSchema:
-    return WithJsonSchema(
-        {"type": "string", "pattern": dimension.pattern, "examples": [dimension.example]}
-    )
-
-
-Count = Annotated[int, Field(ge=1, le=2**20)]
-Hertz = Annotated[float, PlainValidator(units.frequency), _written(units.FREQUENCY)]
-Size = Annotated[int, PlainValidator(units.size), _written(units.SIZE)]
-Time = Annotated[units.Duration, PlainValidator(units.duration), _written(units.TIME)]
-Rate = Annotated[units.Bandwidth, PlainValidator(units.bandwidth), _written(units.BANDWIDTH)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-
-
-def _power_of_two(size: int) -> int:
-    if not 8 <= size <= 4096 or size & (size - 1):
-        raise ValueError(f"{size} B is not possible here; give a power of two from 8 B to 4096 B")
-    return size
-
-
-class Core(Section):
-    frequency: Hertz
-    vector_width: Size
-    issue_width: Count = Field(description="Instructions that start in a cycle")
-    float_pipes: Count = Field(description="Additions, multiplications or FMAs in a cycle")
-    load_pipes: Count
-    store_pipes: Count
-    outstanding_misses: Count = Field(description="Scattered cache misses that overlap")
-    add_latency: Time = Field(description="From one addition to the next that needs its result")
-    divide: Time = Field(description="For each double-precision division in a long run of them")
-    sqrt: Time
-    maths: Time = Field(description="A call such as exp or sin")
-
-    _whole_vectors = field_validator("vector_width")(_power_of_two)
 
 
 class Node(Section):
     cores: Count
     fork_join: Time = Field(description="To start and end a loop that threads share")
-
-
-class Cache(Section):
-    line: Size
-    ways: Count
-    size: Size
-    shared_by: Count = Field(description="Cores that use one such cache")
-    latency: Time
-    bandwidth: Rate = Field(description="What one core can draw from this level")
-
-    _whole_lines = field_validator("line")(_power_of_two)
-
-    @field_validator("size")
-    @classmethod
-    def _whole_sets(cls, size: int, others: ValidationInfo) -> int:
-        line, ways = others.data.get("line", 1), others.data.get("ways", 1)
-        if size == 0 or size % (line * ways):
-            raise ValueError(
-                f"{size} B is not a whole number of sets of {ways} lines of {line} B; "
-                "check `ways` and `line`, and that the unit is binary (KiB, MiB)"
-            )
-        return size
-
-    @property
-    def sets(self) -> int:
-        return self.size // (self.line * self.ways)
-
-
-class Memory(Section):
-    latency: Time
-    bandwidth: Rate = Field(description="Sustained by the whole node")
-    core_bandwidth: Rate = Field(description="Sustained by one core alone")
 
 
 class SizeRange(Section):
@@ -235,6 +163,9 @@ class Machine(Section):
     node: Node
     caches: dict[str, Cache] = Field(description="Data caches L1, L2, ...; null removes one")
     memory: Memory
+    tlb: Tlb = Field(default_factory=Tlb)
+    optimiser: Optimiser = Field(default_factory=Optimiser)
+    nests: dict[str, Nest] | None = Field(default=None, description="From `p3t calibrate PATH...`")
     network: Network
     _figures: tuple[Figure, ...] = PrivateAttr(())
 

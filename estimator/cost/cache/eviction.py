@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from estimator.cost.cache.footprints import Dims, Piece
-from estimator.machine.schema import Cache
+from estimator.machine.processor import Cache
 from estimator.symbolic.values import Array
 
 MAX_STARTS = 2**15  # runs that are placed on sets one by one
