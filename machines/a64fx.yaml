@@ -18,7 +18,17 @@ core:
 
 node:
   cores: 48
-  fork_join: 3 us
+  threads_per_core: 1
+  smt_gain: 1
+  all_core_speed: 1
+  memory_domains: 4
+  contention: 0.15
+  serial_faults: 0.05
+  fork_join: 1.3 us
+  barrier: 0.6 us
+  reduction: 0.2 us
+  dispatch: 150 ns
+  team_growth: 0.35
 
 caches:
   L1:
@@ -63,12 +73,21 @@ network:
     hop_latency: 80 ns
     link_bandwidth: 6.33 GB/s
 
+power:
+  idle_node: 70 W
+  computing_core: 1.5 W
+  stalled_core: 1.0 W
+  polling_core: 1.2 W
+  exponent: 2
+  memory: 40 pJ/B
+
 sources:
   core: estimate
   node: estimate
   caches: estimate
   memory: estimate
   network: estimate
+  power: estimate
   caches.L1.size: A64FX Microarchitecture Manual
   caches.L1.ways: A64FX Microarchitecture Manual
   caches.L1.line: A64FX Microarchitecture Manual

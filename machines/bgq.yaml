@@ -18,7 +18,17 @@ core:
 
 node:
   cores: 16
-  fork_join: 5 us
+  threads_per_core: 4
+  smt_gain: 1.9
+  all_core_speed: 1
+  memory_domains: 1
+  contention: 0.15
+  serial_faults: 0.05
+  fork_join: 2.5 us
+  barrier: 0.5 us
+  reduction: 0.5 us
+  dispatch: 300 ns
+  team_growth: 0.3
 
 caches:
   L1:
@@ -63,16 +73,26 @@ network:
     hop_latency: 40 ns
     link_bandwidth: 1.8 GB/s
 
+power:
+  idle_node: 50 W
+  computing_core: 1.6 W
+  stalled_core: 1.0 W
+  polling_core: 1.3 W
+  exponent: 2
+  memory: 150 pJ/B
+
 sources:
   core: estimate
   node: estimate
   caches: estimate
   memory: estimate
   network: estimate
+  power: estimate, to fit about 80 W for a busy node
   core.frequency: IBM Redbook; LLNL's BG/Q tutorial
   core.vector_width: IBM Redbook; LLNL's BG/Q tutorial
   core.float_pipes: IBM Redbook; LLNL's BG/Q tutorial
   node.cores: IBM Redbook; LLNL's BG/Q tutorial
+  node.threads_per_core: IBM Redbook; LLNL's BG/Q tutorial
   caches.L1.size: hwloc, topology-bgq.c
   caches.L1.ways: hwloc, topology-bgq.c
   caches.L1.line: hwloc, topology-bgq.c

@@ -18,7 +18,17 @@ core:
 
 node:
   cores: 32
-  fork_join: 2 us
+  threads_per_core: 1
+  smt_gain: 1
+  all_core_speed: 1
+  memory_domains: 2
+  contention: 0.15
+  serial_faults: 0.05
+  fork_join: 0.9 us
+  barrier: 0.4 us
+  reduction: 0.1 us
+  dispatch: 50 ns
+  team_growth: 0.4
 
 caches:
   L1:
@@ -65,9 +75,18 @@ network:
     eager_limit: 16 KiB
     offload: true
 
+power:
+  idle_node: 100 W
+  computing_core: 6 W
+  stalled_core: 4 W
+  polling_core: 5 W
+  exponent: 2.4
+  memory: 120 pJ/B
+
 sources:
   core: estimate
   node: estimate
   caches: estimate
   memory: estimate
   network: estimate
+  power: estimate

@@ -18,7 +18,17 @@ core:
 
 node:
   cores: 72
-  fork_join: 2 us
+  threads_per_core: 2
+  smt_gain: 1.2
+  all_core_speed: 1
+  memory_domains: 4
+  contention: 0.15
+  serial_faults: 0.05
+  fork_join: 0.9 us
+  barrier: 0.4 us
+  reduction: 0.1 us
+  dispatch: 50 ns
+  team_growth: 0.4
 
 caches:
   L1:
@@ -70,12 +80,21 @@ network:
     hop_latency: 130 ns
     link_bandwidth: 100 Gb/s
 
+power:
+  idle_node: 220 W
+  computing_core: 4.8 W
+  stalled_core: 3.4 W
+  polling_core: 4 W
+  exponent: 2.4
+  memory: 120 pJ/B
+
 sources:
   core: estimate
   node: estimate
   caches: estimate
   memory: estimate
   network: estimate
+  power: estimate
   core.frequency: RRZE-HPC/kerncraft, IcelakeSP_Platinum-8360Y.yml
   core.vector_width: RRZE-HPC/kerncraft, IcelakeSP_Platinum-8360Y.yml
   core.float_pipes: RRZE-HPC/kerncraft, IcelakeSP_Platinum-8360Y.yml

@@ -18,7 +18,17 @@ core:
 
 node:
   cores: 128
-  fork_join: 2 us
+  threads_per_core: 2
+  smt_gain: 1.2
+  all_core_speed: 1
+  memory_domains: 8
+  contention: 0.15
+  serial_faults: 0.05
+  fork_join: 0.8 us
+  barrier: 0.35 us
+  reduction: 0.1 us
+  dispatch: 50 ns
+  team_growth: 0.45
 
 caches:
   L1:
@@ -70,12 +80,21 @@ network:
     hop_latency: 100 ns
     link_bandwidth: 100 Gb/s
 
+power:
+  idle_node: 200 W
+  computing_core: 3.4 W
+  stalled_core: 2.4 W
+  polling_core: 2.8 W
+  exponent: 2.4
+  memory: 120 pJ/B
+
 sources:
   core: estimate
   node: estimate
   caches: estimate
   memory: estimate
   network: estimate
+  power: estimate
   core.frequency: LUMI user guide
   node.cores: LUMI user guide
   caches.L1.size: LUMI user guide

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from estimator.cli import streams
+from estimator.cli import calibrate, streams
 
 app = typer.Typer(
     add_completion=False,
@@ -198,3 +198,6 @@ def machines(
         streams.deliver(machine_report.listing(screen))
     else:
         streams.deliver(machine_report.details(name, screen))
+
+
+app.command(epilog=calibrate.EPILOG)(calibrate.calibrate)

@@ -18,15 +18,11 @@ from pydantic import (
 )
 
 from estimator.machine import units
+from estimator.machine.node import Compiler, MemoryMode, Node, Power
 from estimator.machine.processor import Cache, Core, Memory, Nest, Optimiser, Tlb
 from estimator.machine.sections import Count, Rate, Section, Size, Time
 
 FORMAT_VERSION = 1
-
-
-class Node(Section):
-    cores: Count
-    fork_join: Time = Field(description="To start and end a loop that threads share")
 
 
 class SizeRange(Section):
@@ -167,6 +163,9 @@ class Machine(Section):
     optimiser: Optimiser = Field(default_factory=Optimiser)
     nests: dict[str, Nest] | None = Field(default=None, description="From `p3t calibrate PATH...`")
     network: Network
+    power: Power | None = None
+    memory_modes: dict[str, MemoryMode] = Field(default_factory=dict)
+    compiler: Compiler = Field(default_factory=Compiler)
     _figures: tuple[Figure, ...] = PrivateAttr(())
 
     @field_validator("caches")

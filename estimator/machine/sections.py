@@ -26,11 +26,16 @@ def _between(low: float, high: float) -> tuple[PlainValidator, WithJsonSchema]:
 
 Number = Annotated[float, *_between(0.01, 1e6)]
 Share = Annotated[float, *_between(0, 1)]
+Speed = Annotated[float, *_between(0.01, 1)]
+Factor = Annotated[float, *_between(0.01, 100)]
+Exponent = Annotated[float, *_between(0, 4)]
 Count = Annotated[int, Field(ge=1, le=2**20)]
 Hertz = Annotated[float, PlainValidator(units.frequency), _written(units.FREQUENCY)]
 Size = Annotated[int, PlainValidator(units.size), _written(units.SIZE)]
 Time = Annotated[units.Duration, PlainValidator(units.duration), _written(units.TIME)]
 Rate = Annotated[units.Bandwidth, PlainValidator(units.bandwidth), _written(units.BANDWIDTH)]
+Watts = Annotated[float, PlainValidator(units.power), _written(units.POWER)]
+JoulesPerByte = Annotated[float, PlainValidator(units.energy_per_byte), _written(units.ENERGY)]
 
 
 class Section(BaseModel):

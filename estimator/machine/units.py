@@ -78,6 +78,8 @@ BANDWIDTH = Dimension(
     "25 GB/s",
     {**{f"{unit}/s": factor for unit, factor in _BYTES.items()}, **_BITS, "B/cycle": 1},
 )
+POWER = Dimension("power", "4.5 W", {"mW": 1e-3, "W": 1, "kW": 1e3})
+ENERGY = Dimension("transfer energy", "120 pJ/B", {"pJ/B": 1e-12, "nJ/B": 1e-9, "pJ/bit": 8e-12})
 
 
 def frequency(text: object) -> float:
@@ -105,3 +107,11 @@ def bandwidth(text: object) -> Bandwidth:
     if amount < 1e-6:
         raise ValueError(f"nothing moves at `{text}`; give a bandwidth above zero")
     return Bandwidth(amount, unit.endswith("cycle"))
+
+
+def power(text: object) -> float:
+    return POWER.read(text)[0]
+
+
+def energy_per_byte(text: object) -> float:
+    return ENERGY.read(text)[0]

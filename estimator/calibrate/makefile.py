@@ -1,0 +1,126 @@
+"""Writes a kit: the programs' sources, and a Makefile that builds and runs them.
+
+Plain `make` leaves everything in results.txt. `p3t calibrate` asks for the same targets one by one.
+"""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from estimator.calibrate.programs import Program, bundled
+from estimator.calibrate.results import FORMAT_VERSION, HEADING
+from estimator.toolchain import Command
+
+RESULTS, SETTINGS = "results.txt", "settings.txt"
+
+_HARNESS = ("measure.c", "layout.c")
+_RANK_OPTION = re.compile(r"--?(n|np|N|ppn|npernode|nodes|ntasks|ntasks-per-node)(=?[0-9]+)?")
+_COMPILERS = {
+    "": "$(CC) $(CFLAGS)",
+    "openmp": "$(CC) $(CFLAGS) $(OPENMP)",
+    "mpi": "$(MPICC) $(CFLAGS)",
+}
+_STARTS = {
+    "": "./{name} {seconds} > {name}.part",
+    "openmp": "OMP_PROC_BIND=false OMP_DYNAMIC=false ./{name} {seconds} > {name}.part",
+    "mpi": 'kit=`pwd` && (cd "$$FROM" && $(LAUNCHER) "$$kit/{name}" {seconds}) > {name}.part',
+}
+
+_OPENING = """\
+# A calibration kit for p3t. On an idle node of the machine to be described, run
+#     make
+# and then, wherever p3t is installed,
+#     p3t calibrate --read {results} -o machine.yaml
+# Settings may be changed here or on make's command line. LAUNCHER, which runs in the folder FROM,
+# must start two ranks on one node, and a third on another node to measure the network.
+
+CC = {cc}
+CFLAGS = {cflags}
+OPENMP = -fopenmp
+MPICC = {mpicc}
+LAUNCHER = {launcher}
+FROM = .
+export CC CFLAGS FROM
+
+.NOTPARALLEL:
+.PHONY: all clean settings.txt
+
+all: clean settings.txt
+{runs}
+\tcat settings.txt *.out > {results}
+\t@echo "Done. Give {results} to: p3t calibrate --read"
+
+clean:
+\trm -f *.out *.part {names}
+
+settings.txt:
+\t@echo "{heading}" > settings.txt
+\t@printf 'fact compiler.command %s\\nfact compiler.flags %s\\n' "$$CC" "$$CFLAGS" >> settings.txt
+\t@printf 'fact compiler.version %s\\n' "`$(CC) --version 2>&1 | sed 1q`" >> settings.txt
+\t@printf 'fact date %s\\nend settings 0 0\\n' "`date -u +%Y-%m-%d`" >> settings.txt
+"""
+
+_RULES = """
+{name}: {sources}
+\t{compiler} -o {name} {units} -lm
+
+{name}.out: {name}
+\t{start}
+\tmv {name}.part {name}.out
+"""
+
+
+@dataclass(frozen=True)
+class Settings:
+    cc: Command
+    cflags: Command
+    mpicc: Command
+    launcher: Command
+    quick: bool
+
+    def seconds(self, program: Program) -> float:
+        return program.seconds[not self.quick]
+
+
+def files(programs: Sequence[Program], settings: Settings) -> dict[str, str]:
+    """The kit's text, by file name."""
+    kit = bundled("measure.h", *_HARNESS)
+    makefile = _OPENING.format(
+        cc=_assigned(settings.cc),
+        cflags=_assigned(settings.cflags),
+        mpicc=_assigned(settings.mpicc),
+        launcher=_assigned(_with_ranks(settings.launcher)),
+        heading=f"{HEADING} {FORMAT_VERSION}",
+        results=RESULTS,
+        names=" ".join(program.name for program in programs),
+        runs="\n".join(map(_run, programs)),
+    )
+    for program in programs:
+        kit |= program.sources
+        makefile += _RULES.format(
+            name=program.name,
+            sources=" ".join((*program.sources, *_HARNESS)),
+            units=" ".join(name for name in (*program.sources, *_HARNESS) if name.endswith(".c")),
+            compiler=_COMPILERS[program.needs],
+            start=_STARTS[program.needs].format(
+                name=program.name, seconds=settings.seconds(program)
+            ),
+        )
+    return {**kit, "Makefile": makefile}
+
+
+def _run(program: Program) -> str:
+    optional = f' || echo "{program.name} failed; going on without it"' if program.needs else ""
+    return f"\t@$(MAKE) --no-print-directory {program.name}.out{optional}"
+
+
+def _with_ranks(launcher: Command) -> Command:
+    """Two ranks, unless the launcher's own options say how many."""
+    counted = any(map(_RANK_OPTION.fullmatch, launcher))
+    return launcher if counted or not launcher else (*launcher, "-n", "2")
+
+
+def _assigned(command: Command) -> str:
+    """Quoted for the shell, then for make, where a backslash before `#` is special too."""
+    return shlex.join(command).replace("$", "$$").replace("\\", "\\$()").replace("#", "\\#")
