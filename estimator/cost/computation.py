@@ -6,17 +6,15 @@ cost of the modelled rank most like it, for as many runs as it makes itself.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import ceil
 
 import numpy as np
 
 from estimator.cost import rates
-from estimator.cost.cache.eviction import share_of
-from estimator.cost.cache.misses import Levels, misses_per_run
-from estimator.cost.classes import Classes, modelled
+from estimator.cost.cache.model import CacheModel
+from estimator.cost.classes import Classes
 from estimator.cost.steps import Step
 from estimator.machine.schema import Machine
-from estimator.skeleton.nodes import Compute, Loop, Region, Scope
+from estimator.skeleton.nodes import Loop, Region, Scope
 from estimator.symbolic.values import Array
 
 # Rows of a ledger, whose columns are classes of ranks. Seconds by bound and misses by level follow.
@@ -54,7 +52,11 @@ class Computation:
             _BOUNDS + len(self._bounds) + len(placement.machine.caches),
             len(self._classes.ranks),
         )
-        self._per_run = self._blocks(steps, progress)
+        machine, per_node, threads = placement.machine, placement.ranks_per_node, placement.threads
+        self.caches = CacheModel(
+            steps, self._classes, self._runs, machine, per_node, threads, progress
+        )
+        self._per_run = self._blocks(steps)
         self._totals: dict[Region | None, Array] = {}
         self._own: dict[Region | None, Array] = {}
         for step in steps:
@@ -115,38 +117,16 @@ class Computation:
             extra += ledger[SECONDS] * (np.ceil(trips / threads) * threads / trips - 1)
         ledger[[SECONDS, OUTSIDE_LOOPS, _BOUNDS + self._bounds.index("threads")]] += extra
 
-    def _blocks(self, steps: Sequence[Step], progress: Callable[[str], None]) -> dict[Step, Array]:
-        blocks = [step for step in steps if type(step.node) is Compute]
-        if not blocks:
-            return {}
-        chosen, nearest = modelled(blocks, self._runs)
-        ranks = [int(rank) for rank in self._classes.ranks[chosen]]
-        found = []
-        for rank in ranks:
-            progress(f"modelling the caches of rank {rank}")
-            found.append(self._misses(steps[-1], rank))
+    def _blocks(self, steps: Sequence[Step]) -> dict[Step, Array]:
         usages = rates.usages(steps, self._placement.machine)
-        ratios = self._miss_ratios(found[0], chosen[0], usages)
         ledgers = {}
-        for block in blocks:
-            known = [misses.get(block) for misses in found]
-            default = next(filter(None, known), None) or (usages[block].streamed * ratios).tolist()
+        for block, traffics in self.caches.traffic.items():
             columns = [
-                self._column(block, usages[block], misses or default, rank)
-                for misses, rank in zip(known, ranks, strict=True)
+                self._column(block, usages[block], list(traffic.misses), rank)
+                for traffic, rank in zip(traffics, self.caches.ranks, strict=True)
             ]
-            ledgers[block] = np.array(columns).T[:, nearest]
+            ledgers[block] = np.array(columns).T[:, self.caches.nearest]
         return ledgers
-
-    def _miss_ratios(
-        self, found: dict[Step, list[float]], column: int, usages: dict[Step, rates.Usage]
-    ) -> Array:
-        """By level, a modelled class's misses for each line that it streams through."""
-        missed, streamed = np.zeros(len(self._placement.machine.caches)), 0.0
-        for block, misses in found.items():
-            missed += np.multiply(misses, self._runs[block][column])
-            streamed += usages[block].streamed * self._runs[block][column]
-        return np.minimum(missed / streamed, 1) if streamed else np.ones_like(missed)
 
     def _column(
         self, block: Step, usage: rates.Usage, misses: list[float], rank: int
@@ -159,26 +139,3 @@ class Computation:
         seconds, bound = rates.seconds(usage, misses, placement.machine, busy)
         seconds /= threads
         return [seconds] * _BOUNDS + [seconds * (one == bound) for one in self._bounds] + misses
-
-    def _misses(self, program: Step, rank: int) -> dict[Step, list[float]]:
-        placement = self._placement
-        caches = list(placement.machine.caches.values())
-        first = rank - rank % placement.ranks_per_node
-        neighbours = min(placement.ranks_per_node, len(self.labels) - first)
-        threads = placement.threads if program.forks else 1
-        busy = neighbours * threads / placement.machine.node.cores
-        found: dict[Step, list[float]] = {}
-        for line in {cache.line for cache in caches}:
-            chosen = [at for at, cache in enumerate(caches) if cache.line == line]
-            levels = Levels(
-                *([share_of(caches[at], busy, n) for at in chosen] for n in (1, threads))
-            )
-            for block, misses in misses_per_run(program, rank, levels).items():
-                for at, lines in zip(chosen, misses, strict=True):
-                    found.setdefault(block, [0.0] * len(caches))[at] = lines
-        for misses in found.values():
-            # A level is only asked for what the one above it missed.
-            for at in range(1, len(caches)):
-                parts = ceil(caches[at - 1].line / caches[at].line)
-                misses[at] = min(misses[at], misses[at - 1] * parts)
-        return found

@@ -34,6 +34,19 @@ class Level(NamedTuple):
         return self.sets * self.ways
 
 
+class Caches(NamedTuple):
+    """Levels of one line size, and the TLB: so many `entries`, each for a `page`."""
+
+    levels: tuple[Level, ...]
+    page: int
+    entries: int
+
+
+def beyond_tlb(pages: float, entries: int) -> float:
+    """The share of entries lost when so many pages pass, in a TLB that is not fully associative."""
+    return min(1.0, max(0.0, 2 * pages / entries - 1.5))
+
+
 def share_of(cache: Cache, busy: float, threads: int) -> Level:
     """What so many threads have between them, when `busy` threads run on each core, on average."""
     sharers = max(1.0, busy * cache.shared_by)
@@ -124,6 +137,26 @@ def evicted(own: Shares, mean: float, variance: float, ways: int) -> float:
     return chance if chance > 1e-6 else 0.0
 
 
+def is_safe(piece: Piece, distance: float, level: Level) -> bool:
+    """A quick test that a piece stays when so many lines pass: they fit, and it is spread out."""
+    if not (piece.dims and level.indexed):
+        return distance <= level.capacity
+    if distance > level.capacity / 2:
+        return False
+    return _is_spread(piece.run, piece.dims, level)
+
+
+@lru_cache(maxsize=4096)
+def _is_spread(run: int, dims: Dims, level: Level) -> bool:
+    """Whether a box leaves at least half of each set to others."""
+    way = int(level.sets) * level.line
+    if run + sum([stride * (count - 1) for stride, count in dims]) <= way * (level.ways // 2):
+        return True
+    return (
+        max(lines for lines, _ in _strided(0, level.line, run, dims, level).own) <= level.ways / 2
+    )
+
+
 def evicted_within(piece: Piece, distance: float, level: Level) -> float:
     """The share of a piece that is lost when so many lines, its own included, pass through."""
     if distance <= level.ways:
@@ -146,6 +179,8 @@ def evicted_together(pieces: list[Piece], lanes: list[object], level: Level) -> 
         return [0.0] * len(pieces)
     if not level.indexed or lines > 1.5 * level.capacity:
         return [evicted(even_load(lines, level).own, 0, 0, level.ways)] * len(pieces)
+    if len(pieces) <= level.ways and 4 * lines < level.sets and not any(p.dims for p in pieces):
+        return [0.0] * len(pieces)
     loads = [load_of(piece, level) for piece in pieces]
     mean = sum([load.mean for load in loads])
     variance = sum([load.variance for load in loads])

@@ -7,8 +7,12 @@ which remembers how much of it is filled, so the work here never depends on trip
 
 from __future__ import annotations
 
+from functools import lru_cache
 from math import gcd
 from typing import NamedTuple
+
+from estimator.cost.cache import origins
+from estimator.cost.cache.origins import Origin
 
 Dims = tuple[tuple[int, int], ...]  # (stride in bytes, count)
 
@@ -31,10 +35,15 @@ class Piece:
     """Treated as immutable. `dims` ascend; addresses are known up to a multiple of `grain`.
 
     Of the `box` lines, `lines` are expected to be touched; that includes the `chance` of a branch.
-    A `random` piece is touched in no order.
+    A `random` piece is touched in no order, a `backward` one from its high end. When pieces are
+    merged, its `origin` is the first to touch `fresh` lines.
     """
 
-    __slots__ = ("box", "chance", "dims", "grain", "high", "line", "lines", "low", "random", "run")
+    __slots__ = (
+        *("low", "run", "dims", "line", "grain", "high", "box"),
+        *("lines", "chance", "random", "backward", "origin", "fresh"),
+    )
+    origin: Origin
 
     def __init__(self, low: int, run: int, dims: Dims, line: int, grain: int) -> None:
         self.low, self.run, self.dims, self.line = low, run, dims, line
@@ -44,20 +53,39 @@ class Piece:
             runs *= count
             grain = gcd(grain, stride)
         self.high, self.grain = high, grain
-        self.lines = self.box = runs * _spanned(low, low + run, line, grain)
+        self.fresh = self.lines = self.box = runs * _spanned(low, low + run, line, grain)
         self.chance = 1.0
-        self.random = False
+        self.random = self.backward = False
 
-    def holding(self, lines: float, chance: float, random: bool) -> Piece:
-        """Finishes a new piece that is only partly touched."""
-        self.lines, self.chance, self.random = lines, chance, random
+    def holding(self, lines: float, chance: float, like: Piece) -> Piece:
+        """Finishes a new piece, which is touched as another one is."""
+        self.fresh = self.lines = lines
+        self.chance, self.random, self.backward = chance, like.random, like.backward
+        self.origin = like.origin
         return self
 
     def thinned(self, chance: float) -> Piece:
-        return self.copy().holding(self.lines * chance, self.chance * chance, self.random)
+        return self.copy().holding(self.lines * chance, self.chance * chance, self)
+
+    def claiming(self, fresh: float, origin: Origin) -> Piece:
+        piece = self.thinned(1.0)
+        piece.fresh, piece.origin = fresh, origin
+        return piece
 
     def copy(self) -> Piece:
         return Piece(self.low, self.run, self.dims, self.line, self.grain)
+
+    def pages(self, page: int) -> float:
+        box = _pages(self.run, self.dims, page, self.grain)
+        filled = self.lines / self.box
+        if self.chance < 1:
+            filled = 1 - max(0.0, 1 - filled) ** (self.box / box)
+        return box * filled
+
+
+@lru_cache(maxsize=4096)
+def _pages(run: int, dims: Dims, page: int, grain: int) -> float:
+    return _normal(0, run, list(dims), page, grain).box
 
 
 Footprint = dict[Group, list[Piece]]
@@ -83,7 +111,9 @@ def swept(piece: Piece, stride: int, places: int, trips: float, grain: int) -> P
     if chance < 1:
         chance = min(1.0, chance * max(1.0, trips * piece.box / whole.box))
     lines = piece.lines / piece.box * whole.box * chance / piece.chance
-    return whole.holding(min(lines, max(piece.lines * trips, piece.lines)), chance, piece.random)
+    whole.holding(min(lines, max(piece.lines * trips, piece.lines)), chance, piece)
+    whole.backward = stride < 0 if stride else piece.backward
+    return whole
 
 
 def _normal(low: int, run: int, dims: list[tuple[int, int]], line: int, grain: int) -> Piece:
@@ -200,14 +230,26 @@ def _joined(a: Piece, b: Piece) -> Piece | None:
         if shared < 0.5 * min(a.lines, b.lines):
             return None
         whole = (a if a.lines >= b.lines else b).copy()
-    return whole.holding(lines, chance, a.random or b.random)
+    return _of_both(whole, lines, a, b)
+
+
+def _of_both(whole: Piece, lines: float, a: Piece, b: Piece) -> Piece:
+    """Finishes a new piece that stands for two."""
+    first, second = a.origin, b.origin
+    whole.holding(lines, max(a.chance, b.chance), a if a.fresh >= b.fresh else b)
+    whole.random = a.random or b.random
+    twice = max(0.0, a.lines + b.lines - lines) * min(first.written, second.written)
+    written = min(1.0, (first.written * a.lines + second.written * b.lines - twice) / lines)
+    whole.origin = origins.shared(first, a.fresh, second, b.fresh, max(written, 0.0))
+    whole.fresh = min(lines, a.fresh + b.fresh)
+    return whole
 
 
 def blurred(a: Piece, b: Piece, lines: float) -> Piece:
     """So many lines, spread over all that two pieces span."""
     low = min(a.low, b.low)
     whole = Piece(low, max(a.high, b.high) - low, (), a.line, min(a.grain, b.grain))
-    return whole.holding(min(lines, whole.box), max(a.chance, b.chance), a.random or b.random)
+    return _of_both(whole, min(lines, whole.box), a, b)
 
 
 def union(pieces: list[Piece]) -> list[Piece]:

@@ -1,21 +1,25 @@
-"""The cache misses of each block of straight-line code on one rank.
+"""The cache misses of each block of straight-line code on one rank, from footprints.
 
-Going up, each step gets its footprint and the lines that it fetches more than once. Going down, a
-step hands its children those, and its own first touches that missed. A loop whose index shapes the
-loops inside it, as in a triangle, is cut into a few stretches that are each taken as rectangular.
+Going up, each step gets its footprint and the lines that it fetches more than once. Those, and the
+program's first touches, are then handed down to the arrays of the blocks. A loop whose index shapes
+the loops inside it, as in a triangle, is cut into a few stretches, each taken as rectangular.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from estimator.cost.cache.eviction import Level
-from estimator.cost.cache.footprints import Footprint, lines_of
-from estimator.cost.cache.references import Window, footprint
-from estimator.cost.cache.reuse import Extent, History, merged, repeated
+from estimator.cost.cache import origins
+from estimator.cost.cache.eviction import Caches
+from estimator.cost.cache.footprints import Footprint
+from estimator.cost.cache.history import History
+from estimator.cost.cache.origins import Loss, Origin
+from estimator.cost.cache.references import Pattern, Window, footprint
+from estimator.cost.cache.reuse import PAGE, Extent, Repetition, repeated
 from estimator.cost.steps import Step
 from estimator.skeleton.nodes import Compute, If, Loop
 
@@ -24,52 +28,68 @@ NEST_BUDGET = 1000  # steps and accesses, for the stretches of one nest
 TOTAL_BUDGET = 50_000  # after so many, no loop is cut
 
 
-class Levels(NamedTuple):
-    """Caches of one line size: as a thread has them, and as all of a rank's threads do."""
+class Reference(NamedTuple):
+    """The accesses of a block to one array that move in one way."""
 
-    thread: Sequence[Level]
-    team: Sequence[Level]
+    block: Step
+    name: str
+    pattern: Pattern
 
 
-class _Edge(NamedTuple):
-    """For one run of a parent: a child's runs, its share of first touches, and its refetches."""
+class Analysis(NamedTuple):
+    """What all the runs of the blocks miss, in the columns of `origins`; and how loops repeat.
 
-    child: _Visit
-    runs: float
-    share: float
-    lost: Sequence[float] = ()
+    A loop has a list of its stretches for each time that it was looked at.
+    """
+
+    charges: dict[Reference, list[float]]
+    runs: dict[Step, float]
+    loops: dict[Step, list[list[Repetition]]]
 
 
 @dataclass(slots=True)
 class _Visit:
     footprint: Footprint
-    lines: float
-    edges: list[_Edge]
+    children: Sequence[tuple[_Visit, float]] = ()  # each with its runs in one run of this
+    losses: Sequence[Loss] = ()
     block: Step | None = None
     runs: float = 0.0
-    missed: list[float] = field(default_factory=list)  # first touches, in all its runs
 
 
-def misses_per_run(program: Step, rank: int, levels: Levels) -> dict[Step, list[float]]:
-    """For each block that the rank runs, the lines that a mean run fetches into each level."""
-    walk = _Walk(levels)
+def analyse(program: Step, rank: int, thread: Caches, team: Caches) -> Analysis:
+    """With the caches that one thread has, and those that all of the rank's threads have."""
+    walk = _Walk(thread, team)
     top = walk.visit(program, Window(rank), {}, 0)
-    top.runs, top.missed = 1.0, [top.lines] * len(levels.thread)
-    totals: dict[Step, list[float]] = {}
+    top.runs = 1.0
+    width = origins.CAPACITY + origins.PER_LEVEL * len(thread.levels)
+    charges: dict[Origin, list[float]] = {}
+    runs: dict[Step, float] = {}
+    top.losses = [*top.losses, *_first_touches(top.footprint, team)]
     for visit in reversed(walk.visits):
         if visit.block is not None:
-            sums = totals.setdefault(visit.block, [0.0] * (1 + len(visit.missed)))
-            for at, amount in enumerate((visit.runs, *visit.missed)):
-                sums[at] += amount
-        for child, runs, share, lost in visit.edges:
-            child.runs += visit.runs * runs
-            for at, missed in enumerate(visit.missed):
-                child.missed[at] += missed * share + (visit.runs * lost[at] if lost else 0.0)
-    return {
-        block: [amount / runs for amount in missed]
-        for block, (runs, *missed) in totals.items()
-        if runs > 0
-    }
+            runs[visit.block] = runs.get(visit.block, 0.0) + visit.runs
+        for child, times in visit.children:
+            child.runs += visit.runs * times
+        for origin, column, amount in visit.losses:
+            if origin not in charges:
+                charges[origin] = [0.0] * width
+            charges[origin][column] += visit.runs * amount
+    settled = origins.settled(charges)
+    found = {key: settled.get(origin) or [0.0] * width for key, origin in walk.origins.items()}
+    return Analysis(found, runs, walk.loops)
+
+
+def _first_touches(whole: Footprint, caches: Caches) -> list[Loss]:
+    losses = []
+    for pieces in whole.values():
+        for piece in pieces:
+            origin = piece.origin
+            losses.append((origin, origins.FIRST_TOUCH, piece.lines))
+            losses.append((origin, origins.NEW_PAGES, piece.pages(caches.page)))
+            for at, level in enumerate(caches.levels):
+                column = origins.WRITE_BACKS + at * origins.PER_LEVEL
+                losses.append((origin, column, piece.lines * origin.dirty(level.capacity)))
+    return losses
 
 
 def _stretches(trips: int, wanted: int) -> list[tuple[int, int]]:
@@ -83,22 +103,26 @@ def _stretches(trips: int, wanted: int) -> list[tuple[int, int]]:
 
 
 class _Walk:
-    def __init__(self, levels: Levels) -> None:
-        self.levels = levels
+    def __init__(self, thread: Caches, team: Caches) -> None:
         self.visits: list[_Visit] = []  # children first
+        self.origins: dict[Reference, Origin] = {}
+        self.loops: dict[Step, list[list[Repetition]]] = {}
+        self._thread, self._team = thread, team
         self._extents: dict[int, Extent] = {}
         self._spent = 0
 
-    def _new(self, footprint: Footprint, edges: list[_Edge], block: Step | None = None) -> _Visit:
-        visit = _Visit(footprint, lines_of(footprint), edges, block)
-        visit.missed = [0.0] * len(self.levels.thread)
+    def _new(self, visit: _Visit) -> _Visit:
         self.visits.append(visit)
         return visit
 
-    def _levels_for(self, step: Step) -> Sequence[Level]:
+    def _origin(self, block: Step, name: str, pattern: Pattern) -> Origin:
+        key = Reference(block, name, pattern)
+        return self.origins.get(key) or self.origins.setdefault(key, Origin(0.0))
+
+    def _caches_for(self, step: Step) -> Caches:
         """Between shared loops, each thread is taken to come back to the data that it had."""
         spread = step.forks and not step.place.shared and not step.starts_threads
-        return self.levels.team if spread else self.levels.thread
+        return self._team if spread else self._thread
 
     def visit(self, step: Step, window: Window, seen: dict[Step, _Visit], cuts: int) -> _Visit:
         """`seen` has the steps visited in this window; `cuts` is the stretches a loop gets."""
@@ -106,10 +130,10 @@ class _Walk:
             case Compute():
                 for access in node.accesses:
                     if (storage := access.storage).number not in self._extents:
-                        extent = Extent(window.size_of(storage), storage.alignment)
-                        self._extents[storage.number] = extent
-                line = self.levels.thread[0].line
-                return self._new(footprint(node.accesses, window, line), [], step)
+                        size, alignment = window.size_of(storage), storage.alignment
+                        self._extents[storage.number] = Extent(size, alignment, alignment >= PAGE)
+                line, origin = self._thread.levels[0].line, partial(self._origin, step)
+                return self._new(_Visit(footprint(node.accesses, window, line, origin), block=step))
             case Loop():
                 return self._loop(step, node, window, cuts)
             case If() if (chance := step.weight_on(window.rank)) < 1:
@@ -118,7 +142,7 @@ class _Walk:
                     group: [piece.thinned(chance) for piece in pieces]
                     for group, pieces in body.footprint.items()
                 }
-                return self._new(rare, [_Edge(body, chance, 1.0)])
+                return self._new(_Visit(rare, [(body, chance)]))
         return self._body(step, window, seen, cuts)
 
     def _body(self, step: Step, window: Window, seen: dict[Step, _Visit], cuts: int) -> _Visit:
@@ -133,29 +157,28 @@ class _Walk:
     def _sequence(self, step: Step, parts: list[_Visit]) -> _Visit:
         if len(parts) == 1:
             return parts[0]
-        levels = self._levels_for(step)
-        history = History(levels)
-        touches = [history.touch(part.footprint) if part.lines else (0.0, []) for part in parts]
-        new = sum(lines for lines, _ in touches) or 1.0
-        edges = [
-            _Edge(part, 1.0, lines / new, lost)
-            for part, (lines, lost) in zip(parts, touches, strict=True)
-        ]
-        return self._new(merged([part.footprint for part in parts]), edges)
+        children = [(part, 1.0) for part in parts]
+        footprints = [part.footprint for part in parts if part.footprint]
+        if len(footprints) <= 1:
+            return self._new(_Visit(footprints[0] if footprints else {}, children))
+        history = History(self._caches_for(step))
+        losses = [loss for one in footprints for loss in history.touch(one)]
+        return self._new(_Visit(history.footprint(), children, losses))
 
     def _loop(self, step: Step, loop: Loop, window: Window, cuts: int) -> _Visit:
         trips = round(window.value(loop.index.trips))
         if trips <= 0:
-            return self._new({}, [])
+            return self._new(_Visit({}))
         wanted = 1
         if loop.index in step.shaping and self._spent < TOTAL_BUDGET:
             cuts = cuts or round((NEST_BUDGET / step.size) ** (1 / step.irregular))
             wanted = cuts = min(max(cuts, 2 if step.irregular > 1 else 8), MAX_STRETCHES)
-        parts = []
-        stretches = _stretches(trips, wanted)
-        for first, count in stretches:
+        parts, repetitions = [], []
+        for first, count in _stretches(trips, wanted):
             body = self._body(step, window.inside(loop.index, first, count), {}, cuts)
-            whole, lost = repeated(body.footprint, count, self._levels_for(step), self._extents)
-            parts.append(self._new(whole, [_Edge(body, count, 1.0, lost)]))
-        self._spent += step.size * (len(stretches) - 1) * (step.irregular == 1)
+            whole = repeated(body.footprint, count, self._caches_for(step), self._extents)
+            repetitions.append(whole)
+            parts.append(self._new(_Visit(whole.footprint, [(body, count)], whole.losses)))
+        self.loops.setdefault(step, []).append(repetitions)
+        self._spent += step.size * (len(parts) - 1) * (step.irregular == 1)
         return self._sequence(step, parts)

@@ -4,19 +4,22 @@ An affine offset gives its strides directly. Any other, such as `mod(t, 2)` or a
 probed along each loop and replaced by the even steps that reach as far.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from math import copysign, gcd
-from typing import cast
+from operator import itemgetter
+from typing import Literal, cast
 
 import numpy as np
 
 from estimator.cost.cache.footprints import Dims, Footprint, Group, Piece
+from estimator.cost.cache.origins import Origin
 from estimator.skeleton.nodes import Access, Storage
 from estimator.symbolic.numeric import evaluate
 from estimator.symbolic.values import Array, Atom, Index, Poly, Symbol, Term, Value, Vector
 
 PROBES = 16
+STREAM = 4  # neighbouring lines that a prefetcher needs
 UNKNOWN_SIZE = 2**40  # bytes: far beyond any cache
 
 
@@ -123,31 +126,56 @@ def _even_steps(values: Array, count: int, centre: float) -> tuple[float, tuple[
     return (high, (-abs(stride), places)) if values[0] == high else (low, (abs(stride), places))
 
 
-def footprint(accesses: Sequence[Access], window: Window, line: int) -> Footprint:
-    """The lines of one run of these accesses."""
-    places: dict[tuple[int, Dims, bool], tuple[int, set[tuple[int, int]]]] = {}
+Pattern = Literal["streamed", "strided", "scattered"]
+
+
+def pattern_of(moves: Dims, size: int, line: int) -> Pattern:
+    """Whether an access passes through several neighbouring lines before it jumps."""
+    run = size
+    for stride, places in reversed(moves):
+        if run >= STREAM * line:
+            break
+        if abs(stride) > run + line:
+            return "strided"
+        run += abs(stride) * (places - 1)
+    return "streamed"
+
+
+def footprint(
+    accesses: Sequence[Access],
+    window: Window,
+    line: int,
+    origin: Callable[[str, Pattern], Origin],
+) -> Footprint:
+    """The lines of one run of these accesses. `origin` is asked for each array's."""
+    places: dict[tuple[int, Dims, bool], list[tuple[int, Access]]] = {}
     for access in accesses:
         low, moves = window.motion(access.offset)
-        key = access.storage.number, moves, access.indirect
-        if key not in places:
-            grain = gcd(line, max(access.storage.alignment, access.size & -access.size))
-            for stride, _ in moves:
-                grain = gcd(grain, stride)
-            places[key] = grain, set()
-        places[key][1].add((low, low + max(access.size, 1)))
-    return {
-        Group(*key): _runs(sorted(spans), line, grain) for key, (grain, spans) in places.items()
-    }
+        places.setdefault((access.storage.number, moves, access.indirect), []).append((low, access))
+    found: Footprint = {}
+    for key, members in places.items():
+        group, first = Group(*key), members[0][1]
+        grain = gcd(line, max(first.storage.alignment, first.size & -first.size))
+        grain = gcd(grain, *[stride for stride, _ in group.moves])
+        pieces = found[group] = []
+        for low, high, name, written in _runs(members, line):
+            pieces.append(piece := Piece(low, high - low, (), line, grain))
+            pattern = "scattered" if group.scattered else pattern_of(group.moves, high - low, line)
+            piece.origin = origin(name, pattern)
+            if written:
+                piece.origin = Origin(1.0, 0.0, ((piece.origin, 1.0),))
+    return found
 
 
-def _runs(spans: list[tuple[int, int]], line: int, grain: int) -> list[Piece]:
-    """Joins accesses that are less than a line apart."""
-    pieces = []
-    low, high = spans[0]
-    for start, end in spans:
+def _runs(members: list[tuple[int, Access]], line: int) -> Iterator[tuple[int, int, str, bool]]:
+    """Joins accesses that are less than a line apart: from, to, a name, and if any writes."""
+    members.sort(key=itemgetter(0))
+    low = high = members[0][0]
+    name, written = members[0][1].name, False
+    for start, access in members:
         if start - high >= line:
-            pieces.append(Piece(low, high - low, (), line, grain))
-            low = start
-        high = max(high, end)
-    pieces.append(Piece(low, high - low, (), line, grain))
-    return pieces
+            yield low, high, name, written
+            low, name, written = start, access.name, False
+        high = max(high, start + max(access.size, 1))
+        written |= access.write
+    yield low, high, name, written

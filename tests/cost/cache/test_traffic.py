@@ -1,0 +1,84 @@
+"""Misses by array, cause and pattern, write-backs and pages, against closed forms."""
+
+import pytest
+
+from estimator.cost.cache.traffic import CAPACITY, CONFLICT, FIRST_TOUCH, traffic_per_run
+from estimator.cost.steps import lower
+from estimator.skeleton.nodes import Skeleton
+from tests.support.timed import array, block, loop, round_machine
+
+L1, L2 = range(2)  # of 128 and 2,048 lines
+
+
+def traffic(*body):
+    """Of a mean run of each block, in order."""
+    steps = lower(Skeleton(1, body))
+    found = traffic_per_run(steps[-1], 0, round_machine(), 1 / 8, 1)
+    return [found[step] for step in steps if step in found]
+
+
+def test_each_array_has_its_own_cause():
+    a, x, y, n = array(400, 4000), array(4000), array(400), 400 * 4000
+    (one,) = traffic(loop(400, lambda i: loop(4000, lambda j: block(a(i, j), x(j), y(i)))))
+    matrix, vector = (one.arrays[access.name] * n for access in (a(0, 0), x(0)))
+    assert matrix[:3, L1] == pytest.approx([200_000, 0, 0])
+    assert vector[:3, L1] == pytest.approx([500, 399 * 500, 0])
+    assert vector[:3, L2] == pytest.approx([500, 0, 0])
+
+
+def test_a_column_that_would_fit_misses_by_conflict():
+    a = array(60, 512)
+    (one,) = traffic(loop(512, lambda j: loop(60, lambda i: block(a(i, j)))))
+    (table,) = one.arrays.values()
+    assert table[[FIRST_TOUCH, CAPACITY, CONFLICT], L1] == pytest.approx([1 / 8, 0, 7 / 8])
+
+
+def test_misses_are_told_apart_by_pattern():
+    a, b, x = array(1000, 1000), array(1000, 1000), array(10**9)
+    (one,) = traffic(
+        loop(1000, lambda i: loop(1000, lambda j: block(a(i, j), b(j, i), x(0, indirect=True))))
+    )
+    assert (one.strided[L1], one.scattered[L1]) == pytest.approx((1, 1), rel=0.01)
+    assert one.misses[L1] - one.strided[L1] - one.scattered[L1] >= 1 / 8
+
+
+def test_only_lines_that_are_written_while_they_stay_are_written_back():
+    n = 800_000
+    a, b = array(n), array(n)
+    there = loop(n, lambda i: block(a(i), b(i, write=True)))
+    back = loop(n, lambda i: block(b(i), a(i), a(i, write=True)))
+    for one in traffic(loop(10, lambda _: [there, back])):
+        assert one.misses == pytest.approx([2 / 8, 2 / 8])
+        assert one.write_backs == pytest.approx([1 / 8, 1 / 8], rel=0.01)
+
+
+def test_a_row_that_is_read_and_later_written_is_written_back_once():
+    a = array(10_000, 80)
+
+    def row(i):
+        return [loop(80, lambda j: block(a(i, j))), loop(80, lambda j: block(a(i, j, write=True)))]
+
+    total = sum(one.write_backs[L1] for one in traffic(loop(10_000, row)))
+    assert total == pytest.approx(1 / 8, rel=0.01)
+
+
+def test_data_that_stay_are_never_written_back():
+    a = array(4000)
+    (one,) = traffic(loop(50, lambda _: loop(4000, lambda i: block(a(i, write=True)))))
+    assert one.write_backs == pytest.approx([1 / 8, 0], abs=0.002)
+
+
+@pytest.mark.parametrize(("rows", "missed"), [(1000, 1 / 512), (5000, 1)])
+def test_columns_miss_the_tlb_when_their_pages_outnumber_its_entries(rows, missed):
+    a = array(rows, 1024)
+    (one,) = traffic(loop(1024, lambda j: loop(rows, lambda i: block(a(i, j)))))
+    assert one.new_pages == pytest.approx(1 / 512, rel=0.01)
+    assert one.tlb_misses == pytest.approx(missed, rel=0.01)
+
+
+def test_a_second_sweep_touches_no_new_pages():
+    n = 512 * 10_000
+    a = array(n)
+    first, second = traffic(*(loop(n, lambda i: block(a(i))) for _ in range(2)))
+    assert [one.new_pages * n for one in (first, second)] == pytest.approx([10_000, 0], abs=1)
+    assert second.tlb_misses * n == pytest.approx(10_000, rel=0.01)
