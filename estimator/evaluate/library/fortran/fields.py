@@ -131,7 +131,7 @@ def _exponential(number: Decimal, edit: Edit, scale: int) -> str:
             raise NotModelled("a real item written with a scale factor out of range")
         figures, power = _digits(number, after + min(scale, 1))
         power = power + 1 - scale if number else 0
-        whole = figures[: max(scale, 0)].lstrip("0") or "0"
+        whole = figures[: max(scale, 0)] or "0"
         mantissa = f"{whole}.{'0' * -scale}{figures[max(scale, 0) :]}"
     letter = "D" if edit.name == "d" else "E"
     if edit.exponent is None:

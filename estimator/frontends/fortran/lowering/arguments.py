@@ -130,7 +130,7 @@ class Passing:
 
     def address(self, actual: Operand, written: bool = True) -> Expr:
         """Where an argument is, in contiguous storage."""
-        if actual.type.base == "procedure":
+        if actual.type.base == "procedure" or actual.name == "%val":
             return actual.scalar
         return self.packed(actual, written).place
 

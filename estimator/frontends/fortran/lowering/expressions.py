@@ -6,7 +6,7 @@ from functools import partial
 
 from estimator.frontends.fortran import intrinsics
 from estimator.frontends.fortran.lowering import operators
-from estimator.frontends.fortran.lowering.arguments import actuals_of, mismatch
+from estimator.frontends.fortran.lowering.arguments import Passing, actuals_of, mismatch
 from estimator.frontends.fortran.lowering.arrays import elementwise, pinned
 from estimator.frontends.fortran.lowering.calls import (
     call_function,
@@ -35,6 +35,7 @@ from estimator.frontends.fortran.lowering.storage import operand_of
 from estimator.frontends.fortran.symbols.operands import Operand
 from estimator.frontends.fortran.symbols.scopes import Symbol
 from estimator.frontends.fortran.symbols.types import (
+    INDEX,
     LOGICAL,
     PROCEDURE,
     REAL,
@@ -121,6 +122,11 @@ def _reference(cx: Context, name: str, args: Sequence[Term]) -> Operand:
     match name, args:
         case "p3t_free", (Literal(_, macro), value):
             return Operand(DataType("integer"), Free(macro, cx.number(value), INT))
+        case "p3t_val", (value,):
+            operand = cx.operand(value)
+            return Operand(operand.type, operand.scalar, name="%val")
+        case "p3t_ref", (value,):
+            return Operand(INDEX, Passing(cx).address(cx.operand(value)), name="%val")
     actuals = actuals_of(cx, args)
     if resolved := resolve_generic(cx, name, actuals):
         return call_function(cx, *resolved)

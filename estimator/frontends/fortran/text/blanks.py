@@ -9,15 +9,15 @@ import re
 from estimator.frontends.fortran.text.brackets import outline
 
 _KEYWORDS = (
-    "abstract interface,accept,allocatable,asynchronous,automatic,backspace,block data,call,case default,"
-    "class default,common,cycle,data,dimension,else,end,end associate,end block,end block data,"
-    "end critical,end do,end enum,endfile,end forall,end function,end if,end interface,end module,"
-    "end procedure,end program,end select,end submodule,end subroutine,end type,end where,entry,"
-    "enumerator,error stop,exit,external,final,flush,go to,implicit,implicit double precision,"
-    "implicit double complex,implicit none,import,include,interface,intrinsic,module,"
-    "module procedure,namelist,optional,parameter,pause,pointer,print,private,procedure,program,protected,"
-    "public,read,return,rewind,save,select case,select type,static,stop,sync all,target,type,use,"
-    "value,volatile,else where"
+    "abstract interface,accept,allocatable,asynchronous,automatic,backspace,block data,call,"
+    "case default,class default,common,cycle,data,dimension,else,end,end associate,end block,"
+    "end block data,end critical,end do,end enum,endfile,end forall,end function,end if,"
+    "end interface,end module,end procedure,end program,end select,end submodule,end subroutine,"
+    "end type,end where,entry,enumerator,error stop,exit,external,final,flush,go to,implicit,"
+    "implicit double precision,implicit double complex,implicit none,import,include,interface,"
+    "intrinsic,module,module procedure,namelist,optional,parameter,pause,pointer,print,private,"
+    "procedure,program,protected,public,read,return,rewind,save,select case,select type,static,"
+    "stop,sync all,target,type,use,value,volatile,else where"
 )
 _SPACED = {keyword.replace(" ", ""): keyword for keyword in _KEYWORDS.split(",")}
 _KEYWORD = re.compile("|".join(sorted(_SPACED, key=len, reverse=True)), re.I)

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import count, pairwise
 
-from estimator.frontends.fortran.text.brackets import outline
+from estimator.frontends.fortran.text.brackets import closing, outline
 from estimator.frontends.fortran.text.lines import Statement, error
 
 _DO = re.compile(r"(\d+ )?(?:([\w$]+)\s*:\s*)?do\s*(\d+)(?:\s*,\s*|\s+|$)(.*)", re.I)
@@ -62,7 +62,11 @@ def _block_loops(unit: list[Statement]) -> list[Statement]:
             jumping = [_retargeted(each, shared, new) for each in result[outer:inner]]
             if jumping != result[outer:inner]:
                 result[outer:inner] = jumping
-                result.append(Statement(f"{new} continue", statement.span))
+                # As in gfortran, it runs the shared statement once on its way.
+                past, last = next(fresh), statement.text.partition(" ")[2]
+                last = "continue" if _END_DO.match(statement.text) else last
+                texts = f"go to {past}", f"{new} {last}", f"{past} continue"
+                result += (Statement(text, statement.span) for text in texts)
             result.append(Statement(f"end do {name}".rstrip(), statement.span))
     if loops:
         missing, _, place = loops[-1]
@@ -130,5 +134,5 @@ def _format_label(text: str) -> slice | None:
     if found[1]:
         return slice(*found.span(1))
     start = found.start(2) + 1
-    label = _FORMAT_SPECIFIER.search(outline(text[start : found.end(2) - 1]))
+    label = _FORMAT_SPECIFIER.search(outline(text[start : closing(text, start - 1) - 1]))
     return slice(start + label.start(1), start + label.end(1)) if label else None

@@ -94,8 +94,8 @@ def test_a_runaway_format_ends(program, fmt):
 def test_arguments_and_environment(program, monkeypatch):
     outputs = {"value": Variable("s"), "length": Variable("i"), "status": Variable("j")}
 
-    def answer(name, **given):
-        program.step(name, {**given, **outputs})
+    def answer(intrinsic, **given):
+        program.step(intrinsic, {**given, **outputs})
         return program.bytes_of("s"), program.value_of("i"), program.value_of("j")
 
     monkeypatch.setenv("STEPS", "20")

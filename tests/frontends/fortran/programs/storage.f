@@ -52,6 +52,7 @@ C     Storage association, DATA, ENTRY and the jumps of FORTRAN 77.
       CALL LENGTH(WORD(2:4), 7, 'hello' // WORD)
       Q = .NOT. (K .GT. 1) .EQV. .FALSE.
       IF (Q) CALL SEE(IFIRST(3) + ISECND(4))
+      CALL SEE(ITWICE(%VAL(LOC(T(13)))) + ITWICE(%REF(K)))
       END
 
       BLOCK DATA

@@ -57,6 +57,7 @@ D     PRINT*,'debugging'
    50 FORMAT(1X,6HIT'S !,I5,'a)''b'3I3$)
    60 PRINT*,DO10I,D1,H2,S,T,U(1),M,N,IH
       IF(M.LT.9)WRITE(FMT=50,UNIT=6)1
+      WRITE(*,50)(K(I),I=1,3)
       END
       DOUBLEPRECISIONFUNCTIONTWICE(X)
       DOUBLE PRECISION X
@@ -110,9 +111,10 @@ character(40) :: s; integer :: main = 3
 s = 'one &
   ! a comment between
   &two ! three' // "&" ! it's & a comment
+h = half(4d0)
 pri&
 &nt 10, s, &
-   half(4d0)*-main, int(x'ff'), 1.5q0 > 1
+   h*-main, int(x'ff'), 1.5q0 > 1
 10 format (a, f6.1, i4, l2)
 outer: do 20 i = 1, 2
   if (i > 1) print *, (/-1, 2/)*-i, 2**-1**2
@@ -157,7 +159,9 @@ end
 def printed(path, *options):
     command = [require("gfortran"), "-std=legacy", "-w", *options, path.name]
     subprocess.run(command, cwd=path.parent, check=True)
-    return subprocess.run(["./a.out"], cwd=path.parent, check=True, capture_output=True).stdout
+    return subprocess.run(
+        ["./a.out"], cwd=path.parent, check=True, capture_output=True, timeout=60
+    ).stdout
 
 
 @pytest.mark.parametrize(
@@ -172,15 +176,16 @@ def printed(path, *options):
     ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
 )
 def test_preparing_keeps_the_meaning(name, text, options, tmp_path):
-    # gfortran takes neither of these two extensions.
+    # gfortran takes none of these three extensions.
     plain = text.replace("U*2(2)", "U(2)*2").replace("real function half*8", "real*8 function half")
-    (tmp_path / name).write_text(plain)
+    (tmp_path / name).write_text(plain.replace("#define SELF SELF", ""))
     expected = printed(tmp_path / name, *options)
     (tmp_path / name).write_text(text)
     statements = prepare(Source(tmp_path / name, defines=(("FLAG", "3"),))).statements
     prepared = "\n".join(statement.text for statement in statements)
     (tmp_path / "prepared.f90").write_text(prepared)
-    assert printed(tmp_path / "prepared.f90", "-ffree-line-length-none") == expected
+    lenient = "-ffree-line-length-none", "-fdec-char-conversions"
+    assert printed(tmp_path / "prepared.f90", *lenient) == expected
 
     parser = ParserFactory().create(std="f2008")
     SYMBOL_TABLES.clear()

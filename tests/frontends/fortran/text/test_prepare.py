@@ -66,7 +66,8 @@ def test_free_form_directives(prepared):
 
 
 def test_fixed_form_directives_cross_includes(prepared):
-    text = "      program p\nc$p3t trips(3)\n      include 'a.h'\n      do 1 i=1,n\nc$    k=1\n1     end do\n      end"
+    text = "      program p\nc$p3t trips(3)\n      include 'a.h'\n"
+    text += "      do 1 i=1,n\nc$    k=1\n1     end do\n      end"
     files = {"p.f": text, "a.h": "C$OMP PARALLEL\n*$OMP+DO\n"}
     assert directives(prepared(files)) == {4: ["p3t trips(3)", "omp PARALLEL DO"]}
     assert "k=1" in texts(prepared(files, defines=(("_OPENMP", "1"),)))
