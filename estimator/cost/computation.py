@@ -11,6 +11,7 @@ import numpy as np
 
 from estimator.cost import rates
 from estimator.cost.cache.model import CacheModel
+from estimator.cost.cache.traffic import Traffic
 from estimator.cost.classes import Classes
 from estimator.cost.steps import Step
 from estimator.machine.schema import Machine
@@ -122,20 +123,24 @@ class Computation:
         ledgers = {}
         for block, traffics in self.caches.traffic.items():
             columns = [
-                self._column(block, usages[block], list(traffic.misses), rank)
+                self._column(block, usages[block], traffic, rank)
                 for traffic, rank in zip(traffics, self.caches.ranks, strict=True)
             ]
             ledgers[block] = np.array(columns).T[:, self.caches.nearest]
         return ledgers
 
-    def _column(
-        self, block: Step, usage: rates.Usage, misses: list[float], rank: int
-    ) -> list[float]:
+    def _column(self, block: Step, usage: rates.Usage, traffic: Traffic, rank: int) -> list[float]:
         placement = self._placement
         first = rank - rank % placement.ranks_per_node
         neighbours = np.count_nonzero(block.context.live[first : first + placement.ranks_per_node])
         threads = placement.threads if block.place.shared else 1
         busy = max(1, int(neighbours)) * threads
-        seconds, bound = rates.seconds(usage, misses, placement.machine, busy)
+        machine, misses = placement.machine, list(traffic.misses)
+        alone = rates.demand(usage, traffic, machine)
+        rate = machine.memory.bandwidth.bytes_per_second(machine.core.frequency)
+        seconds, bound = max(
+            (alone.seconds * max(1.0, busy / machine.node.cores), alone.bound),
+            (alone.memory_bytes * busy / rate, "memory"),
+        )
         seconds /= threads
         return [seconds] * _BOUNDS + [seconds * (one == bound) for one in self._bounds] + misses

@@ -85,9 +85,12 @@ class Source(Section):
     write_back: Time | None = Field(
         default=None, description="What a written line adds; by default, as much as to stream it in"
     )
+    scattered: Time | None = Field(
+        default=None, description="For each miss at a random place; else latency/outstanding_misses"
+    )
     strided: Time | None = Field(
         default=None,
-        description="For each miss at a fixed stride of over a line; else as a random miss",
+        description="For each miss at a fixed stride of over a line; else `scattered`",
     )
     overlap: Share = Field(
         default=1.0,

@@ -1,0 +1,63 @@
+"""A loop's body as a flat list: its blocks and the routines that it calls, each with how often."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from estimator.cost.steps import Step
+from estimator.ir import nodes as ir
+from estimator.skeleton.nodes import Compute, Loop, Scope
+
+MAX_PARTS = 4000  # with calls written out; beyond that, blocks are costed by their counts
+
+
+class Part(NamedTuple):
+    """A block, or a call with its parts, or (with neither) an inner loop or a message."""
+
+    weight: float
+    step: Step
+    block: Compute | None = None
+    callee: ir.Routine | None = None
+    parts: tuple[Part, ...] = ()
+
+
+class _TooLong(Exception):
+    pass
+
+
+def mean_weight(step: Step) -> float:
+    """Over the ranks that get past it."""
+    weight = step.weight
+    return weight if isinstance(weight, float) else float(weight[weight > 0].mean())
+
+
+def parts_of(loop: Step) -> tuple[Part, ...] | None:
+    """The parts of one iteration, if they are not too many."""
+    budget = iter(range(MAX_PARTS))
+
+    def inside(step: Step, weight: float) -> Iterator[Part]:
+        for child in step.children:
+            if next(budget, None) is None:
+                raise _TooLong
+            match node := child.node:
+                case Compute():
+                    yield Part(weight, child, node)
+                case Scope() if isinstance(callee := node.region.source, ir.Routine):
+                    yield Part(weight, child, None, callee, tuple(inside(child, weight)))
+                case _ if type(node) is Loop or not child.children:
+                    yield Part(weight, child)
+                case _:
+                    yield from inside(child, weight * mean_weight(child))
+
+    try:
+        return tuple(inside(loop, 1.0))
+    except _TooLong:
+        return None
+
+
+def blocks_of(parts: tuple[Part, ...]) -> Iterator[tuple[Part, Compute]]:
+    for part in parts:
+        if part.block is not None:
+            yield part, part.block
+        yield from blocks_of(part.parts)

@@ -1,0 +1,153 @@
+"""Compiles each loop of a program as the machine's compiler would, and gives its cycles."""
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from estimator.cost.core import pipeline, vectors
+from estimator.cost.core.bodies import Part, blocks_of, mean_weight
+from estimator.cost.core.dependences import Dependences
+from estimator.cost.core.flow import trace
+from estimator.cost.core.pipeline import Work
+from estimator.cost.core.places import motion
+from estimator.cost.core.selection import Costs, select
+from estimator.cost.core.sight import Sight, assigned, innermost
+from estimator.cost.steps import Step
+from estimator.ir import nodes as ir
+from estimator.machine.processor import Core
+from estimator.machine.schema import Machine
+from estimator.skeleton.nodes import Compute, Loop, Region, Scope
+from estimator.symbolic.values import Index, Poly, Symbol, leaves
+
+
+class Compiled(NamedTuple):
+    """A loop. The iterations that do not fill a vector do the `scalar` work."""
+
+    scalar: Work
+    vector: Work | None
+    trips: float  # the mean
+    is_uneven: bool  # its length changes from each run to the next
+
+    def cycles(self, core: Core) -> tuple[float, str]:
+        """Of a mean iteration, and what bounds it."""
+        trips = max(self.trips, 1.0)
+        time, bound = pipeline.cycles(self.scalar, core, trips)
+        if self.vector is not None and trips >= (lanes := self.vector.lanes):
+            left = (lanes - 1) / 2 if self.is_uneven else trips % lanes
+            whole, bound = pipeline.cycles(self.vector, core, (trips - left) / lanes)
+            time = (whole * (trips - left) / lanes + time * left) / trips
+        miss = core.branch_miss.seconds(core.frequency) * core.frequency
+        return time + self.is_uneven * miss / trips, bound
+
+
+class Compiler:
+    def __init__(self, steps: Sequence[Step], machine: Machine) -> None:
+        self.costs = Costs(machine)
+        regions = {step.node.region: None for step in steps if type(step.node) is Scope}
+        routines = [one.source for one in regions if isinstance(one.source, ir.Routine)]
+        self.sight = Sight(routines)
+        self._known: dict[Hashable, tuple[Work, Work | None]] = {}
+
+    def routine_of(self, step: Step) -> ir.Routine | None:
+        """The routine whose loop a step is in."""
+        name = step.place.region.routine if step.place.region else None
+        sources = (one.source for one in step.place.open if one.routine == name)
+        return next((one for one in sources if isinstance(one, ir.Routine)), None)
+
+    def fixes_trips(self, step: Step) -> bool:
+        """Whether the compiler knows how long a loop is."""
+        assert type(step.node) is Loop
+        source, routine = step.place.region and step.place.region.source, self.routine_of(step)
+        return (
+            isinstance(source, ir.For | ir.While)
+            and routine is not None
+            and all(type(atom) is Symbol for atom in leaves(step.node.index.trips))
+            and self.sight.fixes_trips(source, routine)
+        )
+
+    def compile(self, step: Step, parts: tuple[Part, ...]) -> Compiled | None:
+        """None if the loop has no source, as one from a library's model has not."""
+        assert type(step.node) is Loop
+        region, index, routine = step.place.region, step.node.index, self.routine_of(step)
+        blocks = list(blocks_of(parts))
+        if region is None or routine is None or not any(block.code for _, block in blocks):
+            return None
+        trips = mean_weight(step)
+        # The same loop comes up in each peeled iteration and each call around it.
+        key = (
+            region,
+            trips,
+            *(
+                (part.weight, *map(id, block.code), *_layout(block, index))
+                for part, block in blocks
+            ),
+        )
+        if key not in self._known:
+            self._known[key] = self._work(step, parts, region, routine)
+        around = step.context.indices[-1:]
+        is_uneven = step.node.assumed or not leaves(index.trips).isdisjoint(around)
+        return Compiled(*self._known[key], trips, is_uneven)
+
+    def _work(
+        self, step: Step, parts: tuple[Part, ...], region: Region, routine: ir.Routine
+    ) -> tuple[Work, Work | None]:
+        assert type(step.node) is Loop
+        is_innermost = not step.communicates and not any(child.loops for child in step.children)
+        changing = None
+        if is_innermost and isinstance(region.source, ir.For | ir.While):
+            changing = frozenset(one.key for one, _ in assigned((innermost(region.source),)))
+        rank = int(step.context.live.argmax())
+        flow = trace(parts, routine, changing, step.node.index, rank, self.sight)
+        loop = Dependences(flow, is_innermost=is_innermost)
+        scalar, lanes = select(loop, self.costs), self.costs.core.vector_width
+        lanes //= vectors.element_size(loop)
+        if lanes < 2 or not is_innermost:
+            return scalar, None
+        does = self.costs.optimiser.vectorises
+        fills = does.any_trips or (mean_weight(step) % lanes == 0 and self.fixes_trips(step))
+        if vectors.is_vectorised(loop, fills, region.simd, does):
+            return scalar, select(loop, self.costs, lanes)
+        return scalar, None
+
+    def by_counts(self, block: Compute, index: Index | None, rank: int) -> tuple[float, str]:
+        """The cycles of a block from its counts alone, as if nothing in it had to wait."""
+        costs, operations = self.costs, block.operations
+        moving = [
+            (access, moves)
+            for access in block.accesses
+            if (moves := motion(access, index, rank)).stride != 0 or access.indirect or not index
+        ]
+        places = {(access.write, moves) for access, moves in moving}
+        stores = sum(write for write, _ in places)
+        lanes = 1
+        if moving and index and all(moves.stride == a.size for a, moves in moving):
+            lanes = max(1, costs.core.vector_width // min(8, max(a.size for a, _ in moving)))
+        fused = min(operations.add, operations.multiply) if costs.optimiser.fuses else 0
+        floats = operations.add + operations.multiply - fused
+        dividing = operations.divide * costs.divide + operations.sqrt * costs.sqrt
+        work = Work(
+            instructions=floats + len(places) + operations.other + 1,
+            adds=operations.add - fused,
+            multiplies=operations.multiply,
+            floats=floats,
+            loads=len(places) - stores,
+            stores=stores,
+            dividing=dividing * costs.divider_passes(lanes, 8),
+            calling=operations.maths * costs.maths * lanes,
+        )
+        time, bound = pipeline.cycles(work, costs.core)
+        return time / lanes, bound
+
+
+def _layout(block: Compute, index: Index) -> list[Hashable]:
+    """How a block's accesses lie to each other, whatever their arrays and the outer loops."""
+    firsts: dict[int, tuple[int, Hashable]] = {}
+    layout: list[Hashable] = []
+    for access in block.accesses:
+        offset = access.offset
+        start, stride = offset, None
+        if type(offset) is Poly:
+            start, stride = offset.terms.get((), 0), offset.terms.get((index,))
+        number, first = firsts.setdefault(access.storage.number, (len(firsts), start))
+        apart = start - first if type(start) is int and type(first) is int else start
+        layout.append((number, apart, stride))
+    return layout
