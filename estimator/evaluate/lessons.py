@@ -68,6 +68,12 @@ class Follow(NamedTuple):
     tag: int | None
 
 
+class Detail(NamedTuple):
+    """The remedy for what a library model leaves unknown until it matters: work it out."""
+
+    of: Hashable
+
+
 class Retry(Exception):
     """Run an open loop or branch again, with what has been learnt of it."""
 
@@ -106,7 +112,9 @@ class Lessons:
         late -= set(local)
         if any(self._cost(site, loops, need) > need for site in late):
             return
-        others: set[Hashable] = {r for r in remedies - self.granted if isinstance(r, Follow)}
+        others: set[Hashable] = {
+            r for r in remedies - self.granted if isinstance(r, Follow | Detail)
+        }
         stuck = [site for site in local if site.effort < Effort.ITERATE or not site.steers_itself]
         if not (late or others or stuck or remedies & self.fresh) and need is Need.MESSAGES:
             others = {r for r in remedies - self.granted if isinstance(r, Unset)}  # a last resort

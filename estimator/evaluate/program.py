@@ -19,6 +19,7 @@ from estimator.symbolic.algebra import apply, sub
 from estimator.symbolic.values import Symbol, poly
 
 _STEERING = ("unknown-pointer", "unknown-routine", "uninitialised", "unsupported")
+_PERVASIVE = ("uninitialised", "arrival-order")  # any count may rest on these
 
 
 def evaluate(
@@ -56,7 +57,7 @@ def _run(evaluator: Evaluator) -> None:
 
 def _is_final(evaluator: Evaluator) -> bool:
     state = evaluator.state
-    if not evaluator.library.mpi.mail.is_settled() or state.lessons.fresh:
+    if not evaluator.library.mpi.end_pass() or state.lessons.fresh:
         return False
     branch = evaluator.passed_stop
     if "program-aborts" in state.endings and branch is not None and branch.avoided is not None:
@@ -110,13 +111,14 @@ def _skeleton(evaluator: Evaluator) -> Skeleton:
 def _in_doubt(evaluator: Evaluator) -> dict[nodes.Region, frozenset[str]]:
     """The regions in and below loops of assumed length: other iterations might reach them."""
     routines, assumptions = evaluator.program.routines, evaluator.state.assumptions
-    if any(assumption.code == "uninitialised" for assumption in assumptions.values()):
+    if any(assumption.code in _PERVASIVE for assumption in assumptions.values()):
         return dict.fromkeys(evaluator.regions.values(), frozenset(ALL_COUNTS))
     inside: dict[int, ir.Body] = {}
     for code in evaluator.loops:
         if {
             ("unknown-exit", code.site.span),
             ("unknown-trips", code.site.span),
+            ("polling", code.site.span),
         } & assumptions.keys():
             callees = [routines[key] for key in code.traits.calls]
             inside |= {id(routine): routine.body for routine in callees}

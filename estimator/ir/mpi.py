@@ -9,35 +9,40 @@ In the table, a parameter has the standard's name (Fortran's keyword) behind a m
     n     an integer or handle, by value       &n    the address of integers or handles
     +n    an address-sized integer, by value   ^n    the address of address-sized integers
     *n    the address of anything else
+
+After the name, `!` says that MPI writes one value there, and `!!` an array.
 """
 
 from typing import NamedTuple
 
 _SEND = "*buf count datatype dest tag comm"
-_RECV = "*buf count datatype source tag comm"
-_FROM, _TO = "*sendbuf sendcount sendtype", "*recvbuf recvcount recvtype"
-_TO_V = "*recvbuf &recvcounts &displs recvtype"
-_REDUCE = "*sendbuf *recvbuf count datatype op"
-_ALL_V = "*sendbuf &sendcounts &sdispls sendtype *recvbuf &recvcounts &rdispls recvtype comm"
+_RECV = "*buf!! count datatype source tag comm"
+_FROM, _TO = "*sendbuf sendcount sendtype", "*recvbuf!! recvcount recvtype"
+_TO_V = "*recvbuf!! &recvcounts &displs recvtype"
+_REDUCE = "*sendbuf *recvbuf!! count datatype op"
+_ALL_V = "*sendbuf &sendcounts &sdispls sendtype *recvbuf!! &recvcounts &rdispls recvtype comm"
 _ALL_W = (
-    "*sendbuf &sendcounts {0}sdispls &sendtypes *recvbuf &recvcounts {0}rdispls &recvtypes comm"
+    "*sendbuf &sendcounts {0}sdispls &sendtypes *recvbuf!! &recvcounts {0}rdispls &recvtypes comm"
 )
 _BOTH = f"{_FROM} dest sendtag {_TO} source recvtag comm"
-_REPLACE = "*buf count datatype dest sendtag source recvtag comm"
-_BLOCKS, _NEW = "count &array_of_blocklengths", "oldtype &newtype"
-_REMOTE = "*origin_addr origin_count origin_datatype target_rank +target_disp target_count"
+_REPLACE = "*buf!! count datatype dest sendtag source recvtag comm"
+_BLOCKS, _NEW = "count &array_of_blocklengths", "oldtype &newtype!"
+_ORIGIN = "origin_count origin_datatype"
+_TARGET = "target_rank +target_disp target_count target_datatype"
+_FETCH = f"*origin_addr {_ORIGIN} *result_addr!! result_count result_datatype {_TARGET} op win"
+_READ = "*buf!! count datatype"
 
 SEND_MODES = ("send", "ssend", "bsend", "rsend")
 
 COLLECTIVES = {
     "barrier": "comm",
-    "bcast": "*buffer count datatype root comm",
+    "bcast": "*buffer!! count datatype root comm",
     "reduce": f"{_REDUCE} root comm",
     "allreduce": f"{_REDUCE} comm",
     "scan": f"{_REDUCE} comm",
     "exscan": f"{_REDUCE} comm",
-    "reduce_scatter": "*sendbuf *recvbuf &recvcounts datatype op comm",
-    "reduce_scatter_block": "*sendbuf *recvbuf recvcount datatype op comm",
+    "reduce_scatter": "*sendbuf *recvbuf!! &recvcounts datatype op comm",
+    "reduce_scatter_block": "*sendbuf *recvbuf!! recvcount datatype op comm",
     "gather": f"{_FROM} {_TO} root comm",
     "gatherv": f"{_FROM} {_TO_V} root comm",
     "scatter": f"{_FROM} {_TO} root comm",
@@ -56,109 +61,110 @@ COLLECTIVES = {
 
 _TABLE = {
     **COLLECTIVES,
-    **{f"i{name}": f"{rest} &request" for name, rest in COLLECTIVES.items()},
+    **{f"i{name}": f"{rest} &request!" for name, rest in COLLECTIVES.items()},
     **dict.fromkeys(SEND_MODES, _SEND),
-    **{f"i{mode}": f"{_SEND} &request" for mode in SEND_MODES},
-    **{f"{mode}_init": f"{_SEND} &request" for mode in SEND_MODES},
-    "recv": f"{_RECV} *status",
-    "irecv": f"{_RECV} &request",
-    "recv_init": f"{_RECV} &request",
-    "sendrecv": f"{_BOTH} *status",
-    "isendrecv": f"{_BOTH} &request",
-    "sendrecv_replace": f"{_REPLACE} *status",
-    "isendrecv_replace": f"{_REPLACE} &request",
-    "probe": "source tag comm *status",
-    "iprobe": "source tag comm &flag *status",
-    "mprobe": "source tag comm &message *status",
-    "improbe": "source tag comm &flag &message *status",
-    "mrecv": "*buf count datatype &message *status",
-    "imrecv": "*buf count datatype &message &request",
-    "get_count": "*status datatype &count",
-    "get_elements": "*status datatype &count",
+    **{f"i{mode}": f"{_SEND} &request!" for mode in SEND_MODES},
+    **{f"{mode}_init": f"{_SEND} &request!" for mode in SEND_MODES},
+    "recv": f"{_RECV} *status!",
+    "irecv": f"{_RECV} &request!",
+    "recv_init": f"{_RECV} &request!",
+    "sendrecv": f"{_BOTH} *status!",
+    "isendrecv": f"{_BOTH} &request!",
+    "sendrecv_replace": f"{_REPLACE} *status!",
+    "isendrecv_replace": f"{_REPLACE} &request!",
+    "probe": "source tag comm *status!",
+    "iprobe": "source tag comm &flag! *status!",
+    "mprobe": "source tag comm &message! *status!",
+    "improbe": "source tag comm &flag! &message! *status!",
+    "mrecv": "*buf!! count datatype &message! *status!",
+    "imrecv": "*buf!! count datatype &message! &request!",
+    "get_count": "*status datatype &count!",
+    "get_elements": "*status datatype &count!",
     "start": "&request",
     "startall": "count &array_of_requests",
-    "request_free": "&request",
+    "request_free": "&request!",
     "cancel": "&request",
-    "wait": "&request *status",
-    "waitall": "count &array_of_requests *array_of_statuses",
-    "waitany": "count &array_of_requests &index *status",
-    "waitsome": "incount &array_of_requests &outcount &array_of_indices *array_of_statuses",
-    "test": "&request &flag *status",
-    "testall": "count &array_of_requests &flag *array_of_statuses",
-    "testany": "count &array_of_requests &index &flag *status",
-    "testsome": "incount &array_of_requests &outcount &array_of_indices *array_of_statuses",
+    "wait": "&request! *status!",
+    "waitall": "count &array_of_requests *array_of_statuses!!",
+    "waitany": "count &array_of_requests &index! *status!",
+    "waitsome": "incount &array_of_requests &outcount! &array_of_indices!! *array_of_statuses!!",
+    "test": "&request! &flag! *status!",
+    "testall": "count &array_of_requests &flag! *array_of_statuses!!",
+    "testany": "count &array_of_requests &index! &flag! *status!",
+    "testsome": "incount &array_of_requests &outcount! &array_of_indices!! *array_of_statuses!!",
     "buffer_attach": "*buffer size",
-    "buffer_detach": "*buffer_addr &size",
+    "buffer_detach": "*buffer_addr! &size!",
     # Fortran's INIT and INIT_THREAD have no argc and argv; its front end passes null for them.
     "init": "*argc *argv",
-    "init_thread": "*argc *argv required &provided",
-    "initialized": "&flag",
-    "finalized": "&flag",
+    "init_thread": "*argc *argv required &provided!",
+    "initialized": "&flag!",
+    "finalized": "&flag!",
     "finalize": "",
-    "query_thread": "&provided",
-    "is_thread_main": "&flag",
+    "query_thread": "&provided!",
+    "is_thread_main": "&flag!",
     "abort": "comm errorcode",
     "wtime": "",
     "wtick": "",
     "pcontrol": "level",
-    "get_version": "&version &subversion",
-    "get_library_version": "*version &resultlen",
-    "get_processor_name": "*name &resultlen",
-    "error_string": "errorcode *string &resultlen",
-    "error_class": "errorcode &errorclass",
-    "alloc_mem": "+size info *baseptr",
+    "get_version": "&version! &subversion!",
+    "get_library_version": "*version!! &resultlen!",
+    "get_processor_name": "*name!! &resultlen!",
+    "error_string": "errorcode *string!! &resultlen!",
+    "error_class": "errorcode &errorclass!",
+    "alloc_mem": "+size info *baseptr!",
     "free_mem": "*base",
-    "info_create": "&info",
+    "info_create": "&info!",
     "info_set": "info *key *value",
-    "info_free": "&info",
-    "op_create": "*user_fn commute &op",
-    "op_free": "&op",
-    "comm_rank": "comm &rank",
-    "comm_size": "comm &size",
-    "comm_dup": "comm &newcomm",
-    "comm_idup": "comm &newcomm &request",
-    "comm_dup_with_info": "comm info &newcomm",
-    "comm_split": "comm color key &newcomm",
-    "comm_split_type": "comm split_type key info &newcomm",
-    "comm_create": "comm group &newcomm",
-    "comm_create_group": "comm group tag &newcomm",
-    "comm_compare": "comm1 comm2 &result",
+    "info_free": "&info!",
+    "op_create": "*user_fn commute &op!",
+    "op_free": "&op!",
+    "comm_rank": "comm &rank!",
+    "comm_size": "comm &size!",
+    "comm_dup": "comm &newcomm!",
+    "comm_idup": "comm &newcomm! &request!",
+    "comm_dup_with_info": "comm info &newcomm!",
+    "comm_split": "comm color key &newcomm!",
+    "comm_split_type": "comm split_type key info &newcomm!",
+    "comm_create": "comm group &newcomm!",
+    "comm_create_group": "comm group tag &newcomm!",
+    "comm_compare": "comm1 comm2 &result!",
     "comm_free": "&comm",
-    "comm_group": "comm &group",
+    "comm_group": "comm &group!",
     "comm_set_name": "comm *comm_name",
     "comm_set_errhandler": "comm errhandler",
     "errhandler_set": "comm errhandler",
-    "comm_get_attr": "comm comm_keyval *attribute_val &flag",
-    "group_size": "group &size",
-    "group_rank": "group &rank",
-    "group_incl": "group n &ranks &newgroup",
-    "group_excl": "group n &ranks &newgroup",
-    "group_range_incl": "group n *ranges &newgroup",
-    "group_range_excl": "group n *ranges &newgroup",
-    "group_union": "group1 group2 &newgroup",
-    "group_intersection": "group1 group2 &newgroup",
-    "group_difference": "group1 group2 &newgroup",
-    "group_translate_ranks": "group1 n &ranks1 group2 &ranks2",
+    "comm_get_attr": "comm comm_keyval *attribute_val! &flag!",
+    "group_size": "group &size!",
+    "group_rank": "group &rank!",
+    "group_incl": "group n &ranks &newgroup!",
+    "group_excl": "group n &ranks &newgroup!",
+    "group_range_incl": "group n *ranges &newgroup!",
+    "group_range_excl": "group n *ranges &newgroup!",
+    "group_compare": "group1 group2 &result!",
+    "group_union": "group1 group2 &newgroup!",
+    "group_intersection": "group1 group2 &newgroup!",
+    "group_difference": "group1 group2 &newgroup!",
+    "group_translate_ranks": "group1 n &ranks1 group2 &ranks2!!",
     "group_free": "&group",
-    "dims_create": "nnodes ndims &dims",
-    "cart_create": "comm_old ndims &dims &periods reorder &comm_cart",
-    "cart_coords": "comm rank maxdims &coords",
-    "cart_rank": "comm &coords &rank",
-    "cart_shift": "comm direction disp &rank_source &rank_dest",
-    "cart_get": "comm maxdims &dims &periods &coords",
-    "cart_sub": "comm &remain_dims &newcomm",
-    "cartdim_get": "comm &ndims",
-    "topo_test": "comm &status",
-    "graph_create": "comm_old nnodes &index &edges reorder &comm_graph",
-    "graph_neighbors_count": "comm rank &nneighbors",
-    "graph_neighbors": "comm rank maxneighbors &neighbors",
+    "dims_create": "nnodes ndims &dims!!",
+    "cart_create": "comm_old ndims &dims &periods reorder &comm_cart!",
+    "cart_coords": "comm rank maxdims &coords!!",
+    "cart_rank": "comm &coords &rank!",
+    "cart_shift": "comm direction disp &rank_source! &rank_dest!",
+    "cart_get": "comm maxdims &dims!! &periods!! &coords!!",
+    "cart_sub": "comm &remain_dims &newcomm!",
+    "cartdim_get": "comm &ndims!",
+    "topo_test": "comm &status!",
+    "graph_create": "comm_old nnodes &index &edges reorder &comm_graph!",
+    "graph_neighbors_count": "comm rank &nneighbors!",
+    "graph_neighbors": "comm rank maxneighbors &neighbors!!",
     "dist_graph_create": "comm_old n &sources &degrees &destinations &weights info reorder"
-    " &comm_dist_graph",
+    " &comm_dist_graph!",
     "dist_graph_create_adjacent": "comm_old indegree &sources &sourceweights outdegree"
-    " &destinations &destweights info reorder &comm_dist_graph",
-    "dist_graph_neighbors_count": "comm &indegree &outdegree &weighted",
-    "dist_graph_neighbors": "comm maxindegree &sources &sourceweights maxoutdegree &destinations"
-    " &destweights",
+    " &destinations &destweights info reorder &comm_dist_graph!",
+    "dist_graph_neighbors_count": "comm &indegree! &outdegree! &weighted!",
+    "dist_graph_neighbors": "comm maxindegree &sources!! &sourceweights!! maxoutdegree"
+    " &destinations!! &destweights!!",
     "type_contiguous": f"count {_NEW}",
     "type_vector": f"count blocklength stride {_NEW}",
     "type_hvector": f"count blocklength +stride {_NEW}",
@@ -168,39 +174,68 @@ _TABLE = {
     "type_create_hindexed": f"{_BLOCKS} ^array_of_displacements {_NEW}",
     "type_create_indexed_block": f"count blocklength &array_of_displacements {_NEW}",
     "type_create_hindexed_block": f"count blocklength ^array_of_displacements {_NEW}",
-    "type_struct": f"{_BLOCKS} ^array_of_displacements &array_of_types &newtype",
-    "type_create_struct": f"{_BLOCKS} ^array_of_displacements &array_of_types &newtype",
+    "type_struct": f"{_BLOCKS} ^array_of_displacements &array_of_types &newtype!",
+    "type_create_struct": f"{_BLOCKS} ^array_of_displacements &array_of_types &newtype!",
     "type_create_subarray": f"ndims &array_of_sizes &array_of_subsizes &array_of_starts order"
     f" {_NEW}",
-    "type_create_resized": "oldtype +lb +extent &newtype",
+    "type_create_resized": "oldtype +lb +extent &newtype!",
     "type_dup": _NEW,
-    "type_match_size": "typeclass size &datatype",
+    "type_match_size": "typeclass size &datatype!",
     "type_commit": "&datatype",
     "type_free": "&datatype",
-    "type_size": "datatype &size",
-    "type_extent": "datatype ^extent",
-    "type_get_extent": "datatype ^lb ^extent",
-    "get_address": "*location ^address",
-    "address": "*location ^address",
-    "pack": "*inbuf incount datatype *outbuf outsize &position comm",
-    "unpack": "*inbuf insize &position *outbuf outcount datatype comm",
-    "pack_size": "incount datatype comm &size",
-    "put": f"{_REMOTE} target_datatype win",
-    "get": f"{_REMOTE} target_datatype win",
-    "accumulate": f"{_REMOTE} target_datatype op win",
-    "win_create": "*base +size disp_unit info comm &win",
-    "win_allocate": "+size disp_unit info comm *baseptr &win",
-    "win_allocate_shared": "+size disp_unit info comm *baseptr &win",
+    "type_size": "datatype &size!",
+    "type_extent": "datatype ^extent!",
+    "type_get_extent": "datatype ^lb! ^extent!",
+    "type_get_true_extent": "datatype ^true_lb! ^true_extent!",
+    "get_address": "*location ^address!",
+    "address": "*location ^address!",
+    "pack": "*inbuf incount datatype *outbuf!! outsize &position! comm",
+    "unpack": "*inbuf insize &position! *outbuf!! outcount datatype comm",
+    "pack_size": "incount datatype comm &size!",
+    "reduce_local": "*inbuf *inoutbuf!! count datatype op",
+    "test_cancelled": "*status &flag!",
+    "comm_get_name": "comm *comm_name!! &resultlen!",
+    "type_get_name": "datatype *type_name!! &resultlen!",
+    "type_set_name": "datatype *type_name",
+    "comm_get_errhandler": "comm &errhandler!",
+    "comm_create_errhandler": "*comm_errhandler_fn &errhandler!",
+    "errhandler_free": "&errhandler!",
+    "comm_test_inter": "comm &flag!",
+    "comm_remote_size": "comm &size!",
+    "intercomm_create": "local_comm local_leader peer_comm remote_leader tag &newintercomm!",
+    "intercomm_merge": "intercomm high &newintracomm!",
+    "file_open": "comm *filename amode info &fh!",
+    "file_get_size": "fh ^size!",
+    "file_get_position": "fh ^offset!",
+    **{f"file_read{how}": f"fh {_READ} *status!" for how in ("", "_all", "_shared", "_ordered")},
+    **{f"file_read_at{how}": f"fh +offset {_READ} *status!" for how in ("", "_all")},
+    "put": f"*origin_addr {_ORIGIN} {_TARGET} win",
+    "get": f"*origin_addr!! {_ORIGIN} {_TARGET} win",
+    "rget": f"*origin_addr!! {_ORIGIN} {_TARGET} win &request!",
+    "accumulate": f"*origin_addr {_ORIGIN} {_TARGET} op win",
+    "get_accumulate": _FETCH,
+    "rget_accumulate": f"{_FETCH} &request!",
+    "fetch_and_op": "*origin_addr *result_addr!! datatype target_rank +target_disp op win",
+    "compare_and_swap": "*origin_addr *compare_addr *result_addr!! datatype target_rank"
+    " +target_disp win",
+    "win_attach": "win *base +size",
+    "win_free": "&win!",
+    "win_shared_query": "win rank ^size! &disp_unit! *baseptr!",
+    "win_create": "*base +size disp_unit info comm &win!",
+    "win_allocate": "+size disp_unit info comm *baseptr! &win!",
+    "win_allocate_shared": "+size disp_unit info comm *baseptr! &win!",
 }
 
 
 class Argument(NamedTuple):
     mark: str
     name: str
+    written: str  # "", "!" or "!!"
 
 
 def _argument(word: str) -> Argument:
-    return Argument("", word) if word[0].isalpha() else Argument(word[0], word[1:])
+    mark = "" if word[0].isalpha() else word[0]
+    return Argument(mark, word.removeprefix(mark).rstrip("!"), "!" * word.count("!"))
 
 
 # A call that is not here keeps its lower-case name and its arguments as written.

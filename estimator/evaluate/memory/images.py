@@ -1,6 +1,7 @@
 """Ranges of memory as values: what copies, strings and messages carry."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import product
 
 from estimator.evaluate.memory.blocks import Block, stored
@@ -69,7 +70,7 @@ def _layers(memory: Memory, block: Block, low: int, high: int) -> tuple[list[Pie
             unknown = choosing(memory.world.condition(where, active), held, 0)
             showing.append(Run(piece.low, piece.high, unknown, piece.type).clipped(low, high))
             continue
-        showing += _clip(piece, low, high)
+        showing += _clip(piece, low, high, partial(memory.world.narrow, where=active))
         if (
             isinstance(piece, Run)
             and piece.type is None
@@ -82,7 +83,9 @@ def _layers(memory: Memory, block: Block, low: int, high: int) -> tuple[list[Pie
     return showing[::-1], block.life.born, 0
 
 
-def _clip(piece: Piece, low: int, high: int) -> list[Piece]:
+def _clip(
+    piece: Piece, low: int, high: int, narrow: Callable[[Value], Value] = lambda value: value
+) -> list[Piece]:
     if isinstance(piece, Run):
         return [piece.clipped(low, high)]
     if low <= piece.low and piece.high <= high:
@@ -92,7 +95,7 @@ def _clip(piece: Piece, low: int, high: int) -> list[Piece]:
         found: list[Piece] = []
         for offset in range(low + (start - low) % size, high - size + 1, size):
             inside, value = piece.probe(offset, offset, offset + size, piece.type)
-            if inside != 0:
+            if (inside := narrow(inside)) != 0:
                 value = value if inside == 1 else lost("part of a table", inside)
                 found.append(scalar(offset, value, piece.type))
         return found

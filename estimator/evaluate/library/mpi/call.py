@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -11,22 +11,51 @@ from estimator.diagnostics import Span
 from estimator.evaluate.lessons import Need
 from estimator.evaluate.library.calls import NotKnown
 from estimator.evaluate.library.context import Context
-from estimator.evaluate.library.mpi.objects import Comm, Datatype, Handles
+from estimator.evaluate.library.mpi import checks
+from estimator.evaluate.library.mpi.objects import (
+    COMM_NULL,
+    IGNORED,
+    IN_PLACE,
+    Comm,
+    Datatype,
+    Handles,
+    opaque,
+)
 from estimator.evaluate.memory.blocks import stored
 from estimator.evaluate.state import State, cause
 from estimator.ir import mpi
-from estimator.ir.nodes import INT, Type
+from estimator.ir.nodes import INT, LONG, Type
 from estimator.skeleton.nodes import Node, Storage
-from estimator.symbolic.algebra import add, lt, mul, select
+from estimator.symbolic.algebra import add, eq, lt, mul, select, sub
 from estimator.symbolic.ranges import extremes
 from estimator.symbolic.unknowns import lost
-from estimator.symbolic.values import Index, Unknown, Value, Vector, by_rank, leaves
+from estimator.symbolic.values import Index, Unknown, Value, Vector, by_rank, leaves, poly
 
 if TYPE_CHECKING:
     from estimator.evaluate.library.mpi.models import Mpi
 
 T = TypeVar("T")
 MAX_LIST = 1 << 17  # entries of an array argument that are read
+STATUS_BYTES = 4 * mpi.STATUS_SIZE
+_SHORT_LIST = 64
+_FEW_SEGMENTS = 16
+
+
+def position(count: int) -> Index:
+    return Index.of("position", 0, count)
+
+
+def _either(here: Value, a: Datatype, b: Datatype) -> Datatype:
+    return Datatype(
+        select(here, a.size, b.size),
+        select(here, a.extent, b.extent),
+        a.segments if a.segments == b.segments else None,
+        a.scalar if a.scalar == b.scalar else None,
+        select(here, a.lower, b.lower),
+        select(here, a.first, b.first),
+        select(here, a.last, b.last),
+        max(a.alignment, b.alignment),
+    )
 
 
 class MpiCall:
@@ -36,6 +65,8 @@ class MpiCall:
         self.handles: Handles = library.handles
         self.span: Span = context.span
         self.name = context.name.removeprefix("mpi_")
+        self.kind = self.name[1:] if self.name[1:] in mpi.COLLECTIVES else self.name
+        self.blocked = 0  # the ranks that go no further in this pass
         names = (argument.name for argument in mpi.SIGNATURES[context.name])
         self._args = dict(zip(names, context.args, strict=False))
 
@@ -78,6 +109,13 @@ class MpiCall:
         memory.active = active
         return values
 
+    def table(self, address: Value, count: int, type: Type = INT) -> Value | None:
+        """A long array as one value, in the index `position(count)`, if a formula filled it."""
+        if count <= _SHORT_LIST:
+            return None
+        entry = self.context.load(add(address, mul(poly(position(count)), type.size)), type)
+        return None if isinstance(entry, Unknown) else self.state.narrow(entry)
+
     def integers(self, name: str, count: Value, type: Type = INT) -> list[int]:
         return [
             self.context.integer(v) for v in self.entries(name, self.context.integer(count), type)
@@ -98,7 +136,10 @@ class MpiCall:
         return found
 
     def comm(self, name: str = "comm") -> Comm:
-        return self.object(self[name], Comm)
+        handle = self.context.integer(self[name])
+        if handle == COMM_NULL:
+            checks.refuse(self, 1, handle, lambda _: "gives MPI_COMM_NULL as the communicator")
+        return self.object(handle, Comm)
 
     def datatype(self, handle: Value) -> Datatype:
         """A datatype; its size is unknown if the handle is."""
@@ -110,27 +151,49 @@ class MpiCall:
                 else self.object(handle, Datatype)
             )
         except NotKnown as error:
-            return Datatype(error.unknown, error.unknown, None, None)
+            return opaque(error.unknown)
         if not self.is_current(found.size):
-            unknown = lost("a datatype that a loop builds", found.size)
-            return Datatype(unknown, unknown, None, found.scalar)
+            return opaque(lost("a datatype that a loop builds", found.size), found.scalar)
+        if not self.is_current(found.extent, found.lower, found.first, found.last):
+            unknown = lost("a datatype that a loop builds", found.extent, found.first, found.last)
+            return opaque(unknown, found.scalar)._replace(size=found.size)
         return found
 
     def _datatypes(self, handles: Vector) -> Datatype:
         world, active = self.state.world, self.state.memory.active
-        size: Value = 0
-        extent: Value = 0
-        scalars = set()
+        merged = None
         for handle in world.distinct(handles, active):
             here, found = by_rank(handles.array == handle), self.object(handle, Datatype)
-            size, extent = select(here, found.size, size), select(here, found.extent, extent)
-            scalars.add(found.scalar)
-        return Datatype(size, extent, None, scalars.pop() if len(scalars) == 1 else None)
+            merged = found if merged is None else _either(here, found, merged)
+        assert merged is not None
+        return merged
 
-    def is_current(self, value: Value) -> bool:
-        """Whether a value that was kept holds no index of a loop that has since ended."""
-        open_indices = {sweep.variable for sweep in self.state.sweeps}
-        return all(atom in open_indices for atom in leaves(value) if type(atom) is Index)
+    def is_current(self, *values: Value) -> bool:
+        """Whether values that were kept hold no index of a loop that has since ended."""
+        indices = [atom for value in values for atom in leaves(value) if type(atom) is Index]
+        return not indices or set(indices) <= {sweep.variable for sweep in self.state.sweeps}
+
+    def where(self, condition: Value) -> Iterator[None]:
+        """Run a loop's body once, on the ranks where a condition may hold, if there are any."""
+        memory, active = self.state.memory, self.state.memory.active
+        if isinstance(condition, int | Vector):
+            memory.active = self.state.world.restrict(active, condition)
+        if memory.active.ranks:
+            yield
+        memory.active = active
+
+    def groups(self, comm: Comm) -> Iterator[int]:
+        """One world rank of each active group, with that group active."""
+        memory = self.state.memory
+        for _ in memory.each(comm.groups):
+            yield memory.active.ranks.bit_length() - 1
+
+    def is_root(self, comm: Comm) -> Value:
+        return eq(comm.node.rank, self["root"]) if "root" in self else 1
+
+    def own_cell(self, key: Hashable) -> int:
+        """The address of an integer that the model keeps for each rank."""
+        return self.context.evaluator.library.keepsake(key).address
 
     def storage(self, buffer: Value) -> Storage | None:
         place = self.state.memory.locate(buffer)
@@ -138,9 +201,36 @@ class MpiCall:
 
     def forget(self, buffer: Value, count: Value, datatype: Datatype, unknown: Unknown) -> None:
         """Make a receive buffer unknown."""
-        size = mul(count, datatype.extent)
+        runs: Sequence[tuple[Value, Value]]
+        if datatype.is_dense:
+            runs = [(0, mul(count, datatype.extent))]
+        elif count == 1 and datatype.segments and len(datatype.segments) <= _FEW_SEGMENTS:
+            runs = datatype.segments  # these may lie in different variables
+        else:
+            last = add(mul(sub(count, 1), datatype.extent), datatype.last)
+            runs = [(datatype.first, sub(last, datatype.first))]
         scalar = datatype.scalar and stored(datatype.scalar)
-        self.context.access.forget(buffer, size, unknown, scalar)
+        for start, size in runs:
+            self.context.access.forget(add(buffer, start), size, unknown, scalar)
+
+    def forget_outputs(self, unknown: Unknown) -> None:
+        """Make all that the call writes unknown."""
+        signature = mpi.SIGNATURES[self.context.name]
+        names = [argument.name for argument in signature]
+        for at, (mark, name, written) in enumerate(signature):
+            following = names[at + 1 : at + 3]
+            if not written or self[name] in (IGNORED, IN_PLACE, 0):
+                continue
+            if written == "!" and name == "status" and mark == "*":
+                self.context.forget(self[name], STATUS_BYTES, unknown)
+            elif written == "!":
+                self.give(name, unknown, INT if mark == "&" else LONG)
+            elif name != "recvbuf" and len(following) == 2 and following[1].endswith("datatype"):
+                self.forget(
+                    self[name], self[following[0]], self.datatype(self[following[1]]), unknown
+                )
+            else:
+                self.context.forget(self[name], None, unknown)
 
     def settle(
         self, value: Value, default: Value, what: str, stand_in: str, need: Need = Need.MESSAGES

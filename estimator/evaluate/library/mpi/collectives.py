@@ -1,293 +1,150 @@
-"""Collective calls: the node that each is in the skeleton, and the values that it delivers."""
+"""Collective calls: the node that each is in the skeleton, and who delivers its values.
 
-from collections.abc import Callable, Iterator
-from functools import partial, reduce
+A delivery has two halves. Each rank makes an offer, the offers meet, and each takes its result.
+Whatever either half cannot work out leaves the result unknown.
+"""
 
-import numpy as np
+from collections.abc import Callable
 
-from estimator.evaluate.lessons import Need
+from estimator.evaluate.lessons import Detail, Need
 from estimator.evaluate.library.calls import NotKnown
-from estimator.evaluate.library.mpi import payloads, reductions, requests, topologies
+from estimator.evaluate.library.mpi import (
+    checks,
+    exchanges,
+    layouts,
+    reductions,
+    requests,
+    sharing,
+    topologies,
+)
 from estimator.evaluate.library.mpi.call import MpiCall
 from estimator.evaluate.library.mpi.meetings import Meeting
-from estimator.evaluate.library.mpi.objects import IN_PLACE, Comm, Datatype
+from estimator.evaluate.library.mpi.objects import Comm
 from estimator.evaluate.library.mpi.point_to_point import DEFAULT_BYTES, slot_of
-from estimator.evaluate.memory import images, pieces
-from estimator.evaluate.memory.blocks import stored
-from estimator.evaluate.memory.pieces import FIELD
-from estimator.evaluate.predicates import at_rank
 from estimator.ir import mpi
 from estimator.skeleton.nodes import Collective
-from estimator.symbolic.algebra import add, eq, mul, select
-from estimator.symbolic.unknowns import lost
-from estimator.symbolic.values import Table, Unknown, Value, Vector, by_rank
+from estimator.symbolic.algebra import eq, mul
+from estimator.symbolic.unknowns import is_data
+from estimator.symbolic.values import Unknown, Value
 
-MAX_ELEMENTS = 2048  # from one rank, whose values are followed
-MAX_GATHERED = 1 << 22  # from all ranks
-MAX_REALS = 32  # more than these are field data
-_MAX_GROUPS = 256
+Offer = Callable[[MpiCall, Comm], object]
+Take = Callable[[MpiCall, Comm, Meeting], None]
+
+_REDUCTIONS = ("reduce", "allreduce", "scan", "exscan", "reduce_scatter", "reduce_scatter_block")
+_DELIVERIES: dict[str, tuple[Offer, Take]] = {
+    "barrier": (lambda call, comm: (), lambda call, comm, meeting: None),
+    "bcast": (exchanges.offer_broadcast, exchanges.take_broadcast),
+    **dict.fromkeys(_REDUCTIONS, (reductions.offer, reductions.take)),
+}
+_QUICK: dict[str, tuple[Offer, Take]] = {
+    **dict.fromkeys(("gather", "allgather"), (sharing.offer_block, sharing.gather)),
+    "scatter": (sharing.offer_root_row, sharing.scatter),
+    "alltoall": (sharing.offer_row, sharing.transpose),
+}
 
 
 def collective(call: MpiCall) -> None:
-    kind = call.name if call.name in mpi.COLLECTIVES else call.name[1:]
-    comm = call.comm()
-    neighbours = topologies.degree(call, comm) if kind.startswith("neighbor") else 0
     try:
-        size = _size(call, kind, comm, neighbours)
+        comm = call.comm()
     except NotKnown as error:
-        size = error.unknown
+        _alone(call, error.unknown)
+        return
+    for name in ("count", "recvcount" if "scatter" in call.kind else "sendcount"):
+        for _ in call.where(eq(layouts.in_place(call, name.removesuffix("count")), 0)):
+            checks.count(call, call[name])
+    root = checks.rank(call, comm, call["root"], "root", least=0)
+    neighbours = topologies.degree(call, comm) if "neighbor" in call.kind else 0
+    active = call.state.memory.active
+    try:
+        size = _size(call, comm, neighbours)
+    except NotKnown as error:
+        call.state.memory.active, size = active, error.unknown
+    _deliver(call, comm, size)
     # No count rests on a collective's size, only its time.
     size = call.settle(size, DEFAULT_BYTES, "size", f"{DEFAULT_BYTES} bytes", Need.WORK)
-    root = 0 if isinstance(call["root"], Unknown) else call["root"]
+    _emit(call, comm, size, 0 if isinstance(root, Unknown) else root, neighbours)
+
+
+def _emit(call: MpiCall, comm: Comm, size: Value, root: Value, neighbours: Value) -> None:
     slot = slot_of(call["request"]) if "request" in call else None
-    into = call.storage(call["buffer" if kind == "bcast" else "recvbuf"])
-    call.emit(Collective(call.span, kind, comm.node, size, root, neighbours, slot, into))
-    _DELIVERIES.get(kind, _deliver_nothing_known)(call, kind, comm)
+    into = call.storage(call["buffer" if call.kind == "bcast" else "recvbuf"])
+    call.emit(Collective(call.span, call.kind, comm.node, size, root, neighbours, slot, into))
     if slot is not None:
         requests.activate(call)
 
 
-def _bytes(call: MpiCall, count: Value, datatype: str) -> Value:
-    return mul(count, call.datatype(call[datatype]).size)
+def _alone(call: MpiCall, unknown: Unknown) -> None:
+    """On a communicator that is not known, the call still counts once for each rank."""
+    alone = call.object(mpi.CONSTANTS["MPI_COMM_SELF"], Comm)
+    call.settle(unknown, 0, "communicator", "to take no time", Need.WORK)
+    call.forget_outputs(unknown)
+    call.library.mail.lose_count()
+    _emit(call, alone, 0, 0, 0)
 
 
-def _total(call: MpiCall, side: str, parts: Value) -> Value:
-    counts = call.entries(f"{side}counts", parts)
-    if f"{side}types" in call:
-        sizes = [call.datatype(handle).size for handle in call.entries(f"{side}types", parts)]
-        counts = [mul(count, size) for count, size in zip(counts, sizes, strict=True)]
-    total = reduce(add, counts) if counts else 0
-    return (
-        total
-        if f"{side}types" in call
-        else _bytes(call, total, f"{side}type" if f"{side}type" in call else "datatype")
-    )
-
-
-def _size(call: MpiCall, kind: str, comm: Comm, neighbours: Value) -> Value:
-    parts = neighbours if kind.startswith("neighbor") else comm.node.size
-    scatters = kind in ("scatter", "scatterv")
-    own, other = ("recv", "send") if scatters else ("send", "recv")
+def _size(call: MpiCall, comm: Comm, neighbours: Value) -> Value:
+    kind = call.kind
+    parts = neighbours if "neighbor" in kind else call.state.narrow(comm.node.size)
     if kind == "barrier":
         return 0
     if "count" in call:
-        return _bytes(call, call["count"], "datatype")
-    if kind == "reduce_scatter_block":
-        return _bytes(call, mul(call["recvcount"], parts), "datatype")
-    if kind == "reduce_scatter":
-        return _total(call, "recv", parts)
-    in_place = eq(call[f"{own}buf"], IN_PLACE)
-    in_place = in_place if isinstance(in_place, int | Vector) else 0
-    if "alltoall" in kind and f"{own}counts" in call:
-        return _total(call, other if in_place == 1 else own, parts)
-    block = _bytes(call, call[f"{own}count"], f"{own}type") if in_place != 1 else 0
-    if in_place != 0:
-        count = (
-            call[f"{other}count"]
-            if f"{other}count" in call
-            else call.entry(f"{other}counts", comm.node.rank)
-        )
-        block = select(in_place, _bytes(call, count, f"{other}type"), block)
-    return mul(block, parts) if "alltoall" in kind or kind.startswith("neighbor") else block
+        return mul(call["count"], call.datatype(call["datatype"]).size)
+    if kind.startswith("reduce_scatter") or ("alltoall" in kind and layouts.in_place(call, "send")):
+        return layouts.size_of_row(call, "recv", parts)
+    if "alltoall" in kind or "neighbor" in kind:
+        return layouts.size_of_row(call, "send", parts)
+    return layouts.own_block(call, comm, "recv" if "scatter" in kind else "send").size
 
 
-def _where(call: MpiCall, condition: Value) -> Iterator[None]:
-    """Run a loop's body once, on the ranks where a condition may hold, if there are any."""
+def _delivery(call: MpiCall) -> tuple[Offer, Take]:
+    if call.kind in _DELIVERIES:
+        return _DELIVERIES[call.kind]
+    if Detail(call.kind) in call.state.lessons.granted:
+        return exchanges.offer, exchanges.take
+    return _QUICK.get(call.kind, (exchanges.put_off, exchanges.take))
+
+
+def _deliver(call: MpiCall, comm: Comm, size: Value) -> None:
     memory, active = call.state.memory, call.state.memory.active
-    if isinstance(condition, int | Vector):
-        memory.active = call.state.world.restrict(active, condition)
-    if memory.active.ranks:
-        yield
-    memory.active = active
-
-
-def _is_root(call: MpiCall, comm: Comm) -> Value:
-    return eq(comm.node.rank, call["root"]) if "root" in call else 1
-
-
-def _groups(call: MpiCall, comm: Comm) -> Iterator[int]:
-    """One world rank of each active group, with that group active."""
-    memory = call.state.memory
-    for _ in memory.each(comm.groups):
-        yield memory.active.ranks.bit_length() - 1
-
-
-def _root_obstacle(call: MpiCall, comm: Comm) -> Unknown | None:
-    if comm.groups.range[1] >= _MAX_GROUPS:
-        return Unknown(f"a collective over more than {_MAX_GROUPS} communicators", call.span)
-    root = call.state.memory.concrete(call["root"])
-    return (
-        None if isinstance(root, int | Vector) else lost("a root that changes within a loop", root)
-    )
-
-
-def _from_root(call: MpiCall, comm: Comm, gift: object) -> Iterator[tuple[int, object]]:
-    """Each group's root and what it gave, with that group active."""
+    offer, take = _delivery(call)
+    try:
+        gift = size if is_data(size) else offer(call, comm)
+    except NotKnown as error:
+        memory.active, gift = active, error.unknown
     meeting = Meeting(call, comm, gift)
-    roots = call.known(comm.to_world(call.state.memory.concrete(call["root"])))
-    for rank in _groups(call, comm):
-        yield int(roots[rank]), meeting.gift_of(max(0, int(roots[rank])))
+    meeting.check_agreement("root", call["root"])
+    if "count" in call:
+        meeting.check_agreement("number of bytes", size)
+    try:
+        take(call, comm, meeting)
+    except NotKnown as error:
+        memory.active = active
+        _forget_result(call, comm, error.unknown)
 
 
-def _broadcast(call: MpiCall, kind: str, comm: Comm) -> None:
-    buffer, count, datatype = call["buffer"], call["count"], call.datatype(call["datatype"])
-    obstacle = FIELD if payloads.is_field(call, count, datatype) else _root_obstacle(call, comm)
-    if obstacle is not None:
-        Meeting(call, comm, obstacle)
-        call.forget(buffer, count, datatype, obstacle)
+def _forget_result(call: MpiCall, comm: Comm, unknown: Unknown) -> None:
+    kind = call.kind
+    unknown = Unknown(unknown.what, unknown.origin, unknown.remedies, _result_varies(call, comm))
+    if kind == "bcast":
+        call.forget(call["buffer"], call["count"], call.datatype(call["datatype"]), unknown)
         return
-    gift: object = ()
-    for _ in _where(call, _is_root(call, comm)):
-        gift = payloads.pack(call, buffer, count, datatype)
-    for root, payload in _from_root(call, comm, gift):
-        assert isinstance(payload, tuple | Unknown)
-        if isinstance(payload, tuple):
-            payload = images.mapped(payload, partial(at_rank, rank=root))
-        payloads.unpack(call, buffer, count, datatype, payload)
-
-
-def _elements(
-    call: MpiCall, buffer: Value, count: Value, datatype: Datatype
-) -> tuple[Value, ...] | Unknown:
-    """The scalars in a small buffer of one basic type."""
-    scalar, count = datatype.scalar, call.state.memory.concrete(count)
-    if (
-        scalar is not None
-        and scalar.kind != "int"
-        and not (isinstance(count, int) and count <= MAX_REALS)
-    ):
-        return FIELD
-    if (
-        scalar is None
-        or datatype.size != scalar.size
-        or not isinstance(count, int)
-        or count > MAX_ELEMENTS
-    ):
-        return lost(f"the result of {call.title}", count)
-    call.state.steps += count
-    return tuple(call.context.load(add(buffer, at * scalar.size), scalar) for at in range(count))
-
-
-def _source(call: MpiCall, instead: Value) -> Value:
-    in_place = eq(call["sendbuf"], IN_PLACE)
-    return (
-        select(in_place, instead, call["sendbuf"])
-        if isinstance(in_place, int | Vector)
-        else call["sendbuf"]
-    )
-
-
-def _reduce(call: MpiCall, kind: str, comm: Comm) -> None:
-    target, count, datatype = call["recvbuf"], call["count"], call.datatype(call["datatype"])
-    operation = reductions.NAMES.get(op) if isinstance(op := call["op"], int) else None
-    gift = (
-        _elements(call, _source(call, target), count, datatype)
-        if operation
-        else Unknown(f"the result of {call.title}", call.span)
-    )
-    merged = Meeting(call, comm, gift).merged()
-    receives = _is_root(call, comm)
-    if not isinstance(receives, int | Vector):
-        merged = lost("a root that changes within a loop", receives)
-    for _ in _where(call, receives):
-        if isinstance(merged, Unknown):
-            call.forget(target, count, datatype, merged)
+    if kind in ("scatter", "scatterv"):
+        receives = eq(layouts.in_place(call, "recv"), 0)
+    else:
+        receives = call.is_root(comm)
+    for _ in call.where(receives):
+        if "recvtypes" in call:
+            call.context.forget(call["recvbuf"], None, unknown)
             continue
-        assert operation is not None and datatype.scalar is not None
-        for at, value in enumerate(merged):
-            for _ in _where(call, 1 if kind != "exscan" else select(eq(comm.node.rank, 0), 0, 1)):
-                result = reductions.reduce(operation, value, comm, kind)
-                call.context.store(add(target, at * datatype.scalar.size), datatype.scalar, result)
-
-
-def _matrix(call: MpiCall, merged: list[Value] | Unknown) -> np.ndarray | Unknown:
-    """Known contributions, a row for each rank of the world."""
-    if isinstance(merged, Unknown):
-        return merged
-    values = [v if isinstance(v, Vector) else call.state.memory.concrete(v) for v in merged]
-    known = [value for value in values if isinstance(value, int | float | Vector)]
-    if len(known) < len(values) or len(known) * call.state.world.size > MAX_GATHERED:
-        return lost(f"the result of {call.title}", *values)
-    return np.array([call.state.world.spread(value) for value in known]).T.reshape(
-        call.state.world.size, -1
-    )
-
-
-def _gather(call: MpiCall, kind: str, comm: Comm) -> None:
-    target, datatype = call["recvbuf"], call.datatype(call["recvtype"])
-    in_place = call["sendbuf"] == IN_PLACE
-    count = call["recvcount" if in_place else "sendcount"]
-    sent = datatype if in_place else call.datatype(call["sendtype"])
-    source = _source(
-        call, add(target, mul(comm.node.rank, mul(call["recvcount"], datatype.extent)))
-    )
-    rows = _matrix(call, Meeting(call, comm, _elements(call, source, count, sent)).merged())
-    rows = _root_obstacle(call, comm) or rows
-    for _ in _where(call, _is_root(call, comm)):
-        if isinstance(rows, Unknown) or sent.scalar is None:
-            unknown = rows if isinstance(rows, Unknown) else FIELD
-            call.forget(target, mul(call["recvcount"], comm.node.size), datatype, unknown)
-            continue
-        for rank in _groups(call, comm):
-            if (entries := rows[comm.members(rank)].reshape(-1)).size:
-                image = (pieces.table(Table(entries), stored(sent.scalar)),)
-                call.context.access.paste(target, image[0].high, image)
-
-
-def _scatter(call: MpiCall, kind: str, comm: Comm) -> None:
-    target, count, datatype = call["recvbuf"], call["recvcount"], call.datatype(call["recvtype"])
-    gift: object = _root_obstacle(call, comm)
-    if isinstance(gift, Unknown):
-        Meeting(call, comm, gift)
-        call.forget(target, count, datatype, gift)
-        return
-    for _ in _where(call, _is_root(call, comm)):
-        sent = call.datatype(call["sendtype"])
-        gift = _elements(call, call["sendbuf"], mul(call["sendcount"], comm.node.size), sent)
-    for root, given in _from_root(call, comm, gift):
-        values = [at_rank(value, root) for value in given] if isinstance(given, tuple) else [given]
-        if not all(isinstance(value, int | float) for value in values) or datatype.scalar is None:
-            call.forget(target, count, datatype, lost(f"the result of {call.title}", *values))
-            continue
-        blocks = np.array(values).reshape(len(comm.members(root)), -1)
-        for at, column in enumerate(blocks.T):
-            own = by_rank(column[np.minimum(comm.ranks.array, len(column) - 1)])
-            call.context.store(add(target, at * datatype.scalar.size), datatype.scalar, own)
-
-
-def _all_to_all(call: MpiCall, kind: str, comm: Comm) -> None:
-    target, datatype = call["recvbuf"], call.datatype(call["recvtype"])
-    total = mul(call["recvcount"], comm.node.size)
-    rows = _matrix(
-        call, Meeting(call, comm, _elements(call, _source(call, target), total, datatype)).merged()
-    )
-    if isinstance(rows, Unknown) or datatype.scalar is None:
-        call.forget(target, total, datatype, rows if isinstance(rows, Unknown) else FIELD)
-        return
-    received = rows.copy()
-    for rank in _groups(call, comm):
-        members = comm.members(rank)
-        blocks = rows[members].reshape(len(members), len(members), -1)
-        received[members] = blocks.transpose(1, 0, 2).reshape(len(members), -1)
-    for at, column in enumerate(received.T):
-        call.context.store(add(target, at * datatype.scalar.size), datatype.scalar, by_rank(column))
-
-
-def _deliver_nothing_known(call: MpiCall, kind: str, comm: Comm) -> None:
-    Meeting(call, comm, ())
-    if kind == "barrier":
-        return
-    datatype = call.datatype(call["recvtype" if "recvtype" in call else "datatype"])
-    unknown = Unknown(f"the result of {call.title}", call.span, varies=True)
-    count = call["recvcount"] if kind in ("scatterv", "reduce_scatter_block") else unknown
-    for _ in _where(call, _is_root(call, comm) if kind == "gatherv" else 1):
+        count = call["count" if "count" in call else "recvcount"]
+        if "recvcounts" in call:
+            count = unknown  # so, to the end of the array
+        elif "gather" in kind or "alltoall" in kind:
+            parts = topologies.degree(call, comm, incoming=True) if "neighbor" in kind else None
+            count = mul(count, comm.node.size if parts is None else parts)
+        datatype = call.datatype(call["recvtype" if "recvtype" in call else "datatype"])
         call.forget(call["recvbuf"], count, datatype, unknown)
 
 
-_DELIVERIES: dict[str, Callable[[MpiCall, str, Comm], None]] = {
-    "bcast": _broadcast,
-    **dict.fromkeys(("reduce", "allreduce", "scan", "exscan"), _reduce),
-    **dict.fromkeys(("gather", "allgather"), _gather),
-    "scatter": _scatter,
-    "alltoall": _all_to_all,
-}
+def _result_varies(call: MpiCall, comm: Comm) -> bool:
+    return comm.node.group != 0 or not call.kind.startswith(("bcast", "allreduce", "allgather"))

@@ -4,10 +4,12 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
+from estimator.evaluate.library.mpi import checks
 from estimator.evaluate.library.mpi.call import MpiCall
 from estimator.evaluate.library.mpi.meetings import Meeting
 from estimator.evaluate.library.mpi.objects import (
     COMM_NULL,
+    REQUEST_NULL,
     UNDEFINED,
     Cartesian,
     Comm,
@@ -75,6 +77,8 @@ def duplicate(call: MpiCall) -> None:
         "newcomm",
         call.handles.of(Comm(parent.groups, parent.ranks, (parent.context, site), parent.topology)),
     )
+    if "request" in call:
+        call.give("request", REQUEST_NULL)
 
 
 def create(call: MpiCall) -> None:
@@ -84,16 +88,21 @@ def create(call: MpiCall) -> None:
     call.give("newcomm", derive(call, parent, np.where(positions >= 0, 0, -1), positions))
 
 
+def _likeness(a: Array, b: Array, in_same_order: str) -> int:
+    if np.array_equal(a, b):
+        return CONSTANTS[in_same_order]
+    return CONSTANTS["MPI_SIMILAR" if np.array_equal(np.sort(a), np.sort(b)) else "MPI_UNEQUAL"]
+
+
 def compare(call: MpiCall) -> None:
     first, second = call.comm("comm1"), call.comm("comm2")
-    a, b = (
-        comm.members(call.state.memory.active.ranks.bit_length() - 1).tolist()
-        for comm in (first, second)
-    )
-    verdicts = (first == second, "IDENT"), (a == b, "CONGRUENT"), (set(a) == set(b), "SIMILAR")
-    call.give(
-        "result", CONSTANTS["MPI_" + next((name for holds, name in verdicts if holds), "UNEQUAL")]
-    )
+    a, b = _own_members(call, first), _own_members(call, second)
+    call.give("result", _likeness(a, b, "MPI_IDENT" if first == second else "MPI_CONGRUENT"))
+
+
+def _own_members(call: MpiCall, comm: Comm) -> Array:
+    call.context.integer(comm.node.group)  # one group at a time
+    return comm.members(call.state.memory.active.ranks.bit_length() - 1)
 
 
 def _members(call: MpiCall, name: str) -> Array:
@@ -114,9 +123,7 @@ def _give_group(call: MpiCall, name: str, members: Array) -> None:
 
 
 def group_of(call: MpiCall) -> None:
-    comm = call.comm()
-    call.context.integer(comm.node.group)  # one group at a time
-    _give_group(call, "group", comm.members(call.state.memory.active.ranks.bit_length() - 1))
+    _give_group(call, "group", _own_members(call, call.comm()))
 
 
 def subgroup(call: MpiCall) -> None:
@@ -132,6 +139,9 @@ def subgroup(call: MpiCall) -> None:
     else:
         listed = call.integers("ranks", call["n"])
     chosen = [at for at in listed if 0 <= at < len(members)]
+    if strays := set(listed) - set(chosen):
+        fault = f"names the rank {{}} in a group of {len(members)}"
+        checks.refuse(call, 1, min(strays), fault.format)
     _give_group(
         call,
         "newgroup",
@@ -156,6 +166,8 @@ def combine(call: MpiCall) -> None:
 
 def translate(call: MpiCall) -> None:
     members, positions = _members(call, "group1"), _positions(call, _members(call, "group2"))
+    if not len(members):
+        return
     listed = [call.known(rank) for rank in call.entries("ranks1", call["n"])]
     found = [
         np.where(r < 0, r, positions[members[np.clip(r, 0, len(members) - 1)]]) for r in listed
@@ -179,6 +191,9 @@ MODELS: dict[str, Callable[[MpiCall], None]] = {
     ),
     **dict.fromkeys(("group_incl", "group_excl", "group_range_incl", "group_range_excl"), subgroup),
     **dict.fromkeys(_COMBINATIONS, combine),
+    "group_compare": lambda call: call.give(
+        "result", _likeness(_members(call, "group1"), _members(call, "group2"), "MPI_IDENT")
+    ),
     "group_translate_ranks": translate,
     "group_free": lambda call: call.give("group", CONSTANTS["MPI_GROUP_NULL"]),
 }

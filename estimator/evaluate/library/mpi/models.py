@@ -1,48 +1,45 @@
-"""The table of MPI's models, the calls that need no file of their own, and those with no model."""
+"""The table of MPI's models, and the calls that need no file of their own."""
 
 from collections.abc import Callable
 
 from estimator.evaluate import endings
-from estimator.evaluate.lessons import Need
-from estimator.evaluate.library import externals
+from estimator.evaluate.jumps import park
 from estimator.evaluate.library.calls import NotKnown
 from estimator.evaluate.library.context import Context
 from estimator.evaluate.library.mpi import (
     collectives,
     communicators,
     datatypes,
+    meetings,
     point_to_point,
     requests,
     topologies,
+    unmodelled,
 )
 from estimator.evaluate.library.mpi.call import MpiCall
 from estimator.evaluate.library.mpi.mail import Mail
 from estimator.evaluate.library.mpi.objects import Handles
-from estimator.evaluate.state import ALL_COUNTS, State, cause
+from estimator.evaluate.library.mpi.timing import Races
+from estimator.evaluate.state import State
 from estimator.ir import mpi
 from estimator.ir.nodes import INT, POINTER
-from estimator.symbolic.values import Unknown, Value
+from estimator.symbolic.values import Value
 
-_ONE_SIDED = (
-    "win_",
-    "put",
-    "get",
-    "accumulate",
-    "rput",
-    "rget",
-    "raccumulate",
-    "fetch_and_op",
-    "compare_and_swap",
-)
 _HARMLESS = (
-    "type_commit buffer_attach buffer_detach pcontrol info_set info_free op_free comm_set_name"
-    " comm_set_errhandler errhandler_set cancel"
+    "type_commit buffer_attach pcontrol info_set info_free op_free comm_set_name type_set_name"
 )
-_DATA_MOVERS = ("send", "recv", "start", *mpi.COLLECTIVES)
+# These cost nothing, and give what only a run knows.
+_OPAQUE = (
+    "get_processor_name get_library_version error_string comm_get_name type_get_name comm_get_attr"
+    " buffer_detach reduce_local test_cancelled comm_get_errhandler comm_create_errhandler"
+    " errhandler_free"
+)
+_WINDOWS = "win_create win_allocate win_allocate_shared win_attach win_shared_query"
 
 
 def _initialise(call: MpiCall) -> None:
     call.context.remember("MPI", "initialized")
+    call.context.store(call.own_cell("threads"), INT, call["required"])
     if "provided" in call:
         call.give("provided", call["required"])
 
@@ -51,57 +48,22 @@ def _has_been(call: MpiCall) -> None:
     call.give("flag", int(call.context.recall("MPI") in (call.name, "finalized")))
 
 
-def _name(call: MpiCall) -> None:
-    unknown = call.context.unknown("a name that MPI gives", varies=True)
-    text = next(name for name in ("name", "version", "string") if name in call)
-    call.context.forget(call[text], None, unknown)
-    call.give("resultlen", unknown)
+def _opaque(call: MpiCall) -> None:
+    call.forget_outputs(call.context.unknown(f"what {call.title} gives", varies=True))
+
+
+def _set_handler(call: MpiCall) -> None:
+    call.library.returns_errors |= call["errhandler"] != mpi.CONSTANTS["MPI_ERRORS_ARE_FATAL"]
+
+
+def _is_inter(call: MpiCall) -> None:
+    call.comm()  # any that is known is not
+    call.give("flag", 0)
 
 
 def _version(call: MpiCall) -> None:
     call.give("version", mpi.CONSTANTS["MPI_VERSION"])
     call.give("subversion", mpi.CONSTANTS["MPI_SUBVERSION"])
-
-
-def _attribute(call: MpiCall) -> None:
-    unknown = call.context.unknown("an attribute of a communicator")
-    call.context.forget(call["attribute_val"], 8, unknown)
-    call.give("flag", unknown)
-
-
-def _one_sided(call: MpiCall) -> None:
-    """Other ranks may write a window at any time."""
-    unknown = call.context.unknown("one-sided communication", varies=True)
-    if "baseptr" in call:
-        base = call.context.allocate(call["size"])
-        call.give("baseptr", base, POINTER)
-        call.context.forget(base, call["size"], unknown)
-    elif "base" in call:
-        call.context.forget(call["base"], call["size"], unknown)
-    elif call.name == "get":
-        call.forget(
-            call["origin_addr"],
-            call["origin_count"],
-            call.datatype(call["origin_datatype"]),
-            unknown,
-        )
-    if call.name.startswith("win_"):
-        call.give("win", call.handles.of("window"))
-    _unmodelled(call.context)
-
-
-def _unmodelled(context: Context) -> Unknown:
-    name = context.name.removeprefix("mpi_")
-    title = f"MPI_{name.capitalize()}"
-    family = (
-        "MPI-IO" if name.startswith("file_") else "one-sided" if name.startswith(_ONE_SIDED) else ""
-    )
-    moves_data = not family and any(word in name for word in _DATA_MOVERS)
-    title += f" ({family})" if family else ""
-    message = f"{title} is not modelled; its time and traffic are left out"
-    counts = ALL_COUNTS if moves_data else ("messages", "bytes") if family == "one-sided" else ()
-    context.assume("unmodelled-mpi", message, "", counts)
-    return context.unknown(title, varies=True)
 
 
 _MODELS: dict[str, Callable[[MpiCall], object]] = {
@@ -125,34 +87,40 @@ _MODELS: dict[str, Callable[[MpiCall], object]] = {
     **dict.fromkeys(("start", "startall"), requests.start),
     **dict.fromkeys(("wait", "waitall", "test", "testall"), requests.wait_all),
     **dict.fromkeys(("waitany", "waitsome", "testany", "testsome"), requests.wait_any),
+    "cancel": requests.cancel,
     "request_free": requests.free,
     **dict.fromkeys(("init", "init_thread"), _initialise),
     **dict.fromkeys(("initialized", "finalized"), _has_been),
     "finalize": lambda call: call.context.remember("MPI", "finalized"),
     "abort": lambda call: endings.stop(call.state, 1, call.span),
-    "query_thread": lambda call: call.give("provided", mpi.CONSTANTS["MPI_THREAD_MULTIPLE"]),
+    "query_thread": lambda call: call.give(
+        "provided", call.context.load(call.own_cell("threads"), INT)
+    ),
     "is_thread_main": lambda call: call.give("flag", 1),
     "get_version": _version,
-    **dict.fromkeys(("get_processor_name", "get_library_version", "error_string"), _name),
     "error_class": lambda call: call.give("errorclass", call["errorcode"]),
     "alloc_mem": lambda call: call.give("baseptr", call.context.allocate(call["size"]), POINTER),
     "free_mem": lambda call: call.context.release(call["base"]),
     "info_create": lambda call: call.give("info", call.handles.of("info")),
     "op_create": lambda call: call.give("op", call.handles.of("op")),
-    "comm_get_attr": _attribute,
+    "comm_test_inter": _is_inter,
+    **dict.fromkeys(("comm_set_errhandler", "errhandler_set"), _set_handler),
     **dict.fromkeys(_HARMLESS.split(), lambda call: None),
-    **dict.fromkeys(
-        ("put", "get", "accumulate", "win_create", "win_allocate", "win_allocate_shared"),
-        _one_sided,
-    ),
+    **dict.fromkeys(_OPAQUE.split(), _opaque),
+    **dict.fromkeys(_WINDOWS.split(), unmodelled.open_window),
+    "win_free": unmodelled.close_window,
 }
 
 
 class Mpi:
     def __init__(self, state: State) -> None:
+        self._state = state
         self.handles = Handles(state.world.size)
         self.mail = Mail(state)
+        self.races = Races(state)
+        self.windows: dict[int, unmodelled.Window | None] = {}
         self.has_persistent = False
+        self.returns_errors = False
 
     def call(self, context: Context) -> Value:
         name = context.name.removeprefix("mpi_")
@@ -160,44 +128,28 @@ class Mpi:
             return context.unknown("the clock", varies=True)
         if name.endswith(("_f2c", "_c2f")) and len(context.args) == 1:
             return context.args[0]
-        if name not in _MODELS:
-            externals.clobber(context, _unmodelled(context))
-            return 0
-        call, active = MpiCall(context, self), context.state.memory.active
-        try:
-            _MODELS[name](call)
-        except NotKnown as error:
-            context.state.memory.active = active
-            _give_up(call, error.unknown)
+        if context.name in mpi.SIGNATURES:
+            call, active = MpiCall(context, self), context.state.memory.active
+            try:
+                _MODELS.get(name, unmodelled.listed)(call)
+            except NotKnown as error:
+                context.state.memory.active = active
+                unmodelled.give_up(call, error.unknown)
+            if call.blocked:
+                self.mail.note("blocked")
+                park(self._state, endings.STOPPED, active.on(call.blocked))
+                self._state.memory.active = active.on(~call.blocked)
+        else:
+            unmodelled.unlisted(context)
+        if self.windows:
+            unmodelled.expose_windows(context, self.windows)
         return 0
 
-
-def _give_up(call: MpiCall, unknown: Unknown) -> None:
-    """An argument that the model needs is not known, so neither is anything that it gives."""
-    moves_data = any(word in call.name for word in _DATA_MOVERS)
-    if moves_data:
-        call.state.demand(unknown, Need.MESSAGES)
-        message = f"this {call.title} depends on {cause(unknown)}; it is left out"
-        call.context.assume("unknown-argument", message, "", ALL_COUNTS)
-    signature = mpi.SIGNATURES[call.context.name]
-    for mark, name in signature:
-        if (
-            name in ("recvbuf", "buffer", "status")
-            or (name == "buf" and "source" in call)
-            or (mark == "&" and name in _OUTPUT_ARRAYS.get(call.name, ()))
-        ):
-            call.context.forget(call[name], None, unknown)
-        elif mark == "&" and (
-            name == signature[-1].name or name in ("rank_source", "indegree", "outdegree")
-        ):
-            call.give(name, unknown, INT)
-
-
-_OUTPUT_ARRAYS = {
-    "dims_create": ("dims",),
-    "cart_coords": ("coords",),
-    "cart_get": ("dims", "periods", "coords"),
-    "graph_neighbors": ("neighbors",),
-    "dist_graph_neighbors": ("sources", "destinations"),
-    "group_translate_ranks": ("ranks2",),
-}
+    def end_pass(self) -> bool:
+        """Whether the pass that has just ended can stand."""
+        state = self._state
+        if not self.mail.is_settled() or self.races.learn():
+            return False
+        if not state.assumptions:  # else the mismatch may be one that an assumption made
+            meetings.report_mismatch(state, self.mail)
+        return True

@@ -16,7 +16,7 @@ from estimator.ir import mpi
 from estimator.ir.nodes import Type
 from estimator.skeleton.nodes import Communicator
 from estimator.symbolic.algebra import add, apply, lt, select
-from estimator.symbolic.values import Array, Table, Value, Vector, by_rank
+from estimator.symbolic.values import Array, Table, Unknown, Value, Vector, by_rank
 
 PROC_NULL, ANY_SOURCE, ANY_TAG, UNDEFINED = (
     mpi.CONSTANTS[f"MPI_{name}"] for name in ("PROC_NULL", "ANY_SOURCE", "ANY_TAG", "UNDEFINED")
@@ -37,6 +37,7 @@ class Graph(NamedTuple):
     sources: tuple[tuple[int, ...], ...]
     destinations: tuple[tuple[int, ...], ...]
     distributed: bool
+    weighted: bool = False
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,13 @@ class Comm:
         members, starts, sizes = self._layout
         return members[starts[rank] : starts[rank] + sizes[rank]]
 
+    def totals(self, function: np.ufunc, entries: Array) -> Array:
+        """For each rank, the entries of its group combined."""
+        members, starts, _ = self._layout
+        firsts, which = np.unique(starts, return_inverse=True)
+        combined: Array = function.reduceat(entries[members], firsts)[which]
+        return combined
+
     def touched(self, mask: Array) -> Array:
         """The members of the groups that have a rank in a mask."""
         groups = self.groups.array
@@ -107,23 +115,57 @@ class Group(NamedTuple):
 class Datatype(NamedTuple):
     """`segments` are the runs of bytes in one element, where they are few and the same everywhere.
 
-    `scalar` is its basic type, if it has just one.
+    `scalar` is its basic type, if it has just one. `lower` is its lower bound, and its bytes lie in
+    `first..last`.
     """
 
     size: Value
     extent: Value
     segments: tuple[tuple[int, int], ...] | None
     scalar: Type | None
+    lower: Value
+    first: Value
+    last: Value
+    alignment: int = 1
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether its elements in a row are a run of bytes with no gap."""
+        return self.segments == ((0, self.extent),)
+
+    @property
+    def is_scalar(self) -> bool:
+        return self.scalar is not None and self.is_dense and self.size == self.scalar.size
+
+
+def dense(size: int, scalar: Type | None = None) -> Datatype:
+    alignment = size // 2 if scalar and scalar.kind == "complex" else size
+    return Datatype(size, size, ((0, size),), scalar, 0, 0, size, max(alignment, 1))
+
+
+def opaque(unknown: Unknown, scalar: Type | None = None) -> Datatype:
+    return Datatype(unknown, unknown, None, scalar, unknown, 0, unknown)
+
+
+def _scalars(layout: str) -> list[Type]:
+    return [Type(_KINDS[word[0]], int(word[1:])) for word in layout.split()]
 
 
 def _basic(layout: str) -> Datatype:
-    sizes = [int(word[1:]) for word in layout.split()]
-    scalar = (
-        Type(_KINDS[layout[0]], sizes[0])
-        if len(set(layout.split())) == 1 and layout[0] != "b"
-        else None
+    if layout[0] == "b":
+        return dense(1)
+    if " " not in layout:
+        return dense(int(layout[1:]), *_scalars(layout))
+    a, b = _scalars(layout)
+    widest, size = max(a.size, b.size), a.size + b.size
+    segments = ((0, size),) if a.size == widest else ((0, a.size), (widest, b.size))
+    return Datatype(
+        size, 2 * widest, segments, a if a == b else None, 0, 0, widest + b.size, widest
     )
-    return Datatype(sum(sizes), sum(sizes) + -sum(sizes) % max(sizes), ((0, sum(sizes)),), scalar)
+
+
+# The value and the index in each of the datatypes for MPI_MINLOC and MPI_MAXLOC.
+PAIRS = {mpi.CONSTANTS[name]: _scalars(text) for name, text in mpi.DATATYPES.items() if " " in text}
 
 
 class Handles:

@@ -1,23 +1,32 @@
 """Sends, receives and probes, in every mode."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from estimator.evaluate.lessons import Need
-from estimator.evaluate.library.mpi import messages
+from estimator.evaluate.library.calls import NotKnown
+from estimator.evaluate.library.mpi import checks, messages, timing
 from estimator.evaluate.library.mpi.call import MpiCall
 from estimator.evaluate.library.mpi.messages import Arrivals, Message, Transfer
-from estimator.evaluate.library.mpi.objects import ANY_SOURCE, ANY_TAG, IGNORED, PROC_NULL, Datatype
+from estimator.evaluate.library.mpi.objects import (
+    ANY_SOURCE,
+    ANY_TAG,
+    IGNORED,
+    PROC_NULL,
+    UNDEFINED,
+    dense,
+)
+from estimator.evaluate.library.mpi.payloads import Buffer
 from estimator.ir.nodes import INT, LONG
 from estimator.skeleton.nodes import Recv, Send, Wait
-from estimator.symbolic.algebra import add, div, eq, floormod, mul, select, sub
+from estimator.symbolic.algebra import add, div, eq, floormod, mod, select, sub
+from estimator.symbolic.unknowns import lost
 from estimator.symbolic.values import Unknown, Value, Vector, by_rank
 
 DEFAULT_BYTES = 1024
 _TAG, _ERROR, _SIZE = 4, 8, 16  # offsets in a status
-_NO_DATATYPE = Datatype(0, 0, None, None)
+_NO_DATATYPE = dense(0)
 
 
 class Posted(NamedTuple):
@@ -27,29 +36,26 @@ class Posted(NamedTuple):
     arrivals: Arrivals | Unknown
 
 
+def _buffer(call: MpiCall, side: str) -> Buffer:
+    names = ("buf", "count", "datatype")
+    if f"{side}buf" in call:
+        names = (f"{side}buf", f"{side}count", f"{side}type")
+    datatype = call.datatype(call[names[2]]) if names[2] in call else _NO_DATATYPE
+    return Buffer(call[names[0]], checks.count(call, call[names[1]]), datatype)
+
+
 def outgoing(call: MpiCall, mode: str) -> Transfer:
-    buffer, count, datatype = (
-        ("sendbuf", "sendcount", "sendtype") if "sendbuf" in call else ("buf", "count", "datatype")
-    )
-    tag = call["sendtag" if "sendtag" in call else "tag"]
-    return Transfer(
-        mode,
-        call[buffer],
-        call[count],
-        call.datatype(call[datatype]),
-        call["dest"],
-        tag,
-        call.comm(),
-    )
+    comm = call.comm()
+    peer = checks.rank(call, comm, call["dest"], "destination")
+    tag = checks.count(call, call["sendtag" if "sendtag" in call else "tag"], "tag")
+    return Transfer(mode, _buffer(call, "send"), peer, tag, comm)
 
 
 def incoming(call: MpiCall) -> Transfer:
-    buffer, count, datatype = (
-        ("recvbuf", "recvcount", "recvtype") if "recvbuf" in call else ("buf", "count", "datatype")
-    )
-    tag = call["recvtag" if "recvtag" in call else "tag"]
-    kind = call.datatype(call[datatype]) if datatype in call else _NO_DATATYPE
-    return Transfer(None, call[buffer], call[count], kind, call["source"], tag, call.comm())
+    comm = call.comm()
+    peer = checks.rank(call, comm, call["source"], "source", least=ANY_SOURCE)
+    tag = checks.count(call, call["recvtag" if "recvtag" in call else "tag"], "tag", ANY_TAG)
+    return Transfer(None, _buffer(call, "recv"), peer, tag, comm)
 
 
 def slot_of(address: Value) -> Value:
@@ -58,7 +64,7 @@ def slot_of(address: Value) -> Value:
 
 def post_send(call: MpiCall, transfer: Transfer, slot: Value | None) -> None:
     assert transfer.mode is not None
-    comm, size = transfer.comm, mul(transfer.count, transfer.datatype.size)
+    comm, size = transfer.comm, transfer.buffer.size
     assumed = {"bytes"} if isinstance(size, Unknown) else set()
     if isinstance(transfer.peer, Unknown):
         assumed = {"messages", "bytes"}
@@ -71,14 +77,16 @@ def post_send(call: MpiCall, transfer: Transfer, slot: Value | None) -> None:
 
 
 def _emit_receive(call: MpiCall, transfer: Transfer, slot: Value | None) -> None:
-    comm, size, peer = transfer.comm, mul(transfer.count, transfer.datatype.size), transfer.peer
+    comm, size, peer = transfer.comm, transfer.buffer.size, transfer.peer
     if isinstance(peer, Unknown):
         call.state.demand(peer, Need.WORK)
     # The sender decides what is counted, so what is unknown here needs no assumption.
     peer = ANY_SOURCE if isinstance(peer, Unknown) else comm.to_world(peer)
     tag = ANY_TAG if isinstance(transfer.tag, Unknown) else transfer.tag
     size = DEFAULT_BYTES if isinstance(size, Unknown) else size
-    call.emit(Recv(call.span, comm.node, peer, tag, size, slot, call.storage(transfer.buffer)))
+    call.emit(
+        Recv(call.span, comm.node, peer, tag, size, slot, call.storage(transfer.buffer.address))
+    )
 
 
 def post_receive(call: MpiCall, transfer: Transfer, slot: Value | None) -> Posted:
@@ -114,6 +122,8 @@ def give_status(call: MpiCall, status: Value, posted: Posted) -> None:
         (_ERROR, INT, 0),
         (_SIZE, LONG, size),
     ):
+        if not call.is_current(value):
+            value = lost("a message that is received in a loop", value)
         call.context.store(add(status, offset), type, value)
 
 
@@ -121,23 +131,20 @@ def _received(call: MpiCall, arrivals: Arrivals | Unknown) -> tuple[Value, Value
     if isinstance(arrivals, Unknown):
         return arrivals, arrivals, arrivals
     columns = np.tile(np.array([[PROC_NULL], [ANY_TAG], [0]]), call.state.world.size)
-    unsized: Value | None = None
+    unsized: dict[Value, list[int]] = {}
+    size: Value
     for rank, message in arrivals:
         if not isinstance(message, Message):
             return message, message, message
-        size = call.state.memory.concrete(message.size)
+        size = message.size
         columns[:, rank] = message.source, message.tag, size if isinstance(size, int) else 0
         if not isinstance(size, int):
-            unsized = (
-                size
-                if len(arrivals) == 1 or isinstance(size, Unknown)
-                else call.library.mail.out_of_step()
-            )
-    return (
-        by_rank(columns[0]),
-        by_rank(columns[1]),
-        by_rank(columns[2]) if unsized is None else unsized,
-    )
+            unsized.setdefault(size, []).append(rank)
+    sources, tags, size = map(by_rank, columns)
+    for formula, ranks in unsized.items():
+        here = np.isin(np.arange(call.state.world.size), ranks)
+        size = select(call.state.narrow(by_rank(here)), formula, size)
+    return sources, tags, size
 
 
 def send(call: MpiCall) -> None:
@@ -158,24 +165,14 @@ def send_and_receive(call: MpiCall, slot: Value | None = None) -> Posted:
     return posted
 
 
-def assume_ready(call: MpiCall) -> None:
-    """A test or probe succeeds at once; how often it really would fail depends on timing."""
-    call.give("flag", 1)
-    message = f"whether this {call.title} succeeds depends on timing; assumed that it does at once"
-    counts = (
-        "calls",
-        "iterations",
-        "flops",
-        *(("messages", "bytes") if "probe" in call.name else ()),
-    )
-    call.context.assume("polling", message, "", counts)
-
-
 def probe(call: MpiCall) -> None:
     transfer, matched = incoming(call), "message" in call
-    posted = Posted(transfer, messages.match(call, transfer, consume=matched))
     if "flag" in call:
-        assume_ready(call)
+        if (unknown := timing.poll(call)) is not None:
+            call.forget_outputs(unknown)
+            return
+        call.give("flag", 1)
+    posted = Posted(transfer, messages.match(call, transfer, consume=matched))
     if matched:
         call.give("message", call.handles.of(posted))
     give_status(call, call["status"], posted)
@@ -183,10 +180,9 @@ def probe(call: MpiCall) -> None:
 
 def receive_matched(call: MpiCall, slot: Value | None = None) -> Posted:
     probed, arrivals = call.object(call.entry("message", 0), Posted)
-    datatype = call.datatype(call["datatype"])
-    posted = Posted(
-        replace(probed, buffer=call["buf"], count=call["count"], datatype=datatype), arrivals
-    )
+    if not call.is_current(*probed.values):
+        raise NotKnown(lost("a message that a loop probes for", *probed.values))
+    posted = Posted(probed._replace(buffer=_buffer(call, "recv")), arrivals)
     _emit_receive(call, posted.transfer, slot)
     _deliver(call, posted)
     give_status(call, call["status"], posted)
@@ -195,7 +191,12 @@ def receive_matched(call: MpiCall, slot: Value | None = None) -> Posted:
 
 def get_count(call: MpiCall) -> None:
     datatype = call.datatype(call["datatype"])
-    unit = (
-        datatype.scalar.size if call.name == "get_elements" and datatype.scalar else datatype.size
-    )
-    call.give("count", div(call.context.load(add(call["status"], _SIZE), LONG), unit))
+    size, unit = call.context.load(add(call["status"], _SIZE), LONG), datatype.size
+    if call.name == "get_elements" and unit != 1:
+        if datatype.scalar is None:
+            raise NotKnown(Unknown("the elements of a mixed datatype", call.span))
+        unit = datatype.scalar.size
+    if isinstance(size, Unknown) or unit == 0:
+        call.give("count", size if unit != 0 else 0)
+    else:
+        call.give("count", select(eq(mod(size, unit), 0), div(size, unit), UNDEFINED))

@@ -1,21 +1,31 @@
 """Cartesian and graph topologies. Ranks are never reordered."""
 
 from collections.abc import Callable, Iterator
-from math import prod
+from math import isqrt, prod
 from typing import TypeVar
 
 import numpy as np
 
 from estimator.evaluate.library.calls import NotKnown
+from estimator.evaluate.library.mpi import checks
 from estimator.evaluate.library.mpi.call import MpiCall
 from estimator.evaluate.library.mpi.communicators import derive
 from estimator.evaluate.library.mpi.meetings import Meeting
-from estimator.evaluate.library.mpi.objects import PROC_NULL, UNDEFINED, Cartesian, Comm, Graph
+from estimator.evaluate.library.mpi.objects import (
+    IGNORED,
+    PROC_NULL,
+    UNDEFINED,
+    Cartesian,
+    Comm,
+    Graph,
+)
 from estimator.ir.mpi import CONSTANTS
+from estimator.ir.nodes import INT
 from estimator.symbolic.algebra import (
     add,
     apply,
     both,
+    either,
     floordiv,
     floormod,
     le,
@@ -33,8 +43,9 @@ def _factorings(number: int, parts: int, most: int) -> Iterator[tuple[int, ...]]
     if parts == 0:
         yield from [()] if number == 1 else []
         return
-    for factor in range(1, min(number, most) + 1):
-        if number % factor == 0 and factor**parts >= number:
+    small = [factor for factor in range(1, isqrt(number) + 1) if number % factor == 0]
+    for factor in sorted({*small, *(number // factor for factor in small)}):
+        if factor <= most and factor**parts >= number:
             yield from (
                 (factor, *rest) for rest in _factorings(number // factor, parts - 1, factor)
             )
@@ -57,8 +68,12 @@ def _abort(call: MpiCall, why: str) -> None:
 def dims_create(call: MpiCall) -> None:
     nodes, dims = call.context.integer(call["nnodes"]), call.integers("dims", call["ndims"])
     fixed = prod(size for size in dims if size)
-    free = list(balanced(nodes // fixed, dims.count(0))) if fixed > 0 and nodes % fixed == 0 else []
-    if fixed * prod(free) != nodes:
+    free = (
+        list(balanced(nodes // fixed, dims.count(0)))
+        if 0 < fixed <= nodes and nodes % fixed == 0
+        else []
+    )
+    if fixed * prod(free) != nodes or len(free) != dims.count(0):
         _abort(call, f"{nodes} ranks do not fit the dimensions {dims}")
         return
     call.give_all("dims", [size or free.pop(0) for size in dims])
@@ -108,7 +123,12 @@ def cart_coords(call: MpiCall) -> None:
 
 def cart_rank(call: MpiCall) -> None:
     grid = _topology(call, Cartesian)[1]
-    call.give("rank", _rank(grid.dims, call.entries("coords", len(grid.dims))))
+    coordinates = call.entries("coords", len(grid.dims))
+    for at, size, periodic in zip(coordinates, *grid, strict=True):
+        if not periodic and not isinstance(at, Unknown):
+            outside = either(lt(at, 0), le(size, at))
+            checks.refuse(call, outside, at, "gives the coordinate {}, off the grid".format)
+    call.give("rank", _rank(grid.dims, coordinates))
 
 
 def cart_shift(call: MpiCall) -> None:
@@ -173,9 +193,9 @@ def dist_graph_create(call: MpiCall) -> None:
         sources, destinations = _from_edges(call, parent)
     if not Meeting(call, parent, ()).together:
         raise NotKnown(Unknown("a graph that ranks create at different places", call.span))
-    comm = Comm(
-        parent.groups, parent.ranks, (parent.context, call.span), Graph(sources, destinations, True)
-    )
+    weighted = call["weights" if "weights" in call else "destweights"] != IGNORED
+    graph = Graph(sources, destinations, True, weighted)
+    comm = Comm(parent.groups, parent.ranks, (parent.context, call.span), graph)
     call.give("comm_dist_graph", call.handles.of(comm))
 
 
@@ -208,12 +228,36 @@ def _node(call: MpiCall, comm: Comm, graph: Graph) -> Value:
     return call["rank"]
 
 
-def degree(call: MpiCall, comm: Comm) -> Value:
-    """How many neighbours each rank sends to."""
+def degree(call: MpiCall, comm: Comm, *, incoming: bool = False) -> Value:
+    """How many neighbours each rank sends to, or receives from."""
     if isinstance(comm.topology, Cartesian):
         return 2 * len(comm.topology.dims)
     graph = _topology(call, Graph)[1]
-    return _column(graph.destinations, None, _node(call, comm, graph))
+    lists = graph.sources if incoming else graph.destinations
+    return call.state.narrow(_column(lists, None, _node(call, comm, graph)))
+
+
+def sender(comm: Comm, rank: int, at: int) -> tuple[int, int]:
+    """The world rank that fills a block in a neighbourhood call, and the block that it sends."""
+    members, own, topology = comm.members(rank), int(comm.ranks.array[rank]), comm.topology
+    if isinstance(topology, Cartesian):
+        axis, step = at // 2, at % 2 or -1
+        place = np.array(np.unravel_index(own, topology.dims))
+        place[axis] += step
+        if not topology.periods[axis] and not 0 <= place[axis] < topology.dims[axis]:
+            return PROC_NULL, 0
+        if topology.periods[axis] and topology.dims[axis] <= 2:
+            raise NotKnown(
+                Unknown("a neighbour on both sides, which MPI libraries treat differently")
+            )
+        return int(members[np.ravel_multi_index(tuple(place), topology.dims, mode="wrap")]), at ^ 1
+    assert topology is not None
+    sources = topology.sources[rank if topology.distributed else own]
+    source = int(members[sources[at] % len(members)])
+    targets = topology.destinations[source if topology.distributed else sources[at] % len(members)]
+    edges = [n for n, target in enumerate(targets) if target == own]
+    earlier = sources[:at].count(sources[at])
+    return source, edges[earlier] if earlier < len(edges) else len(targets)
 
 
 def count_neighbours(call: MpiCall) -> None:
@@ -221,7 +265,7 @@ def count_neighbours(call: MpiCall) -> None:
     call.give("nneighbors" if "nneighbors" in call else "outdegree", degree(call, comm))
     if "indegree" in call:
         call.give("indegree", _column(graph.sources, None, _node(call, comm, graph)))
-        call.give("weighted", 0)
+        call.give("weighted", int(graph.weighted))
 
 
 def list_neighbours(call: MpiCall) -> None:
@@ -232,8 +276,12 @@ def list_neighbours(call: MpiCall) -> None:
         ("destinations", graph.destinations),
     ):
         if name in call:
-            longest = range(max(map(len, lists)))
-            call.give_all(name, [_column(lists, at, _node(call, comm, graph)) for at in longest])
+            node = _node(call, comm, graph)
+            for at in range(max(map(len, lists))):
+                for _ in call.where(lt(at, _column(lists, None, node))):
+                    call.context.store(add(call[name], 4 * at), INT, _column(lists, at, node))
+    for name in ("sourceweights", "destweights") if graph.weighted else ():
+        call.context.forget(call[name], None, call.context.unknown("the weights of a graph"))
 
 
 def topo_test(call: MpiCall) -> None:

@@ -1,0 +1,89 @@
+"""What the MPI model cannot know, what it refuses, and how it scales."""
+
+from pathlib import Path
+
+import pytest
+
+from estimator import InputError, estimate
+from estimator.evaluate.options import Options
+from estimator.evaluate.program import evaluate
+from estimator.frontends.c.reader import read
+from estimator.frontends.source import Source
+
+PRELUDE = (Path(__file__).parent / "programs" / "show.h").read_text()
+FIRST = PRELUDE.count("\n") + 2  # the line on which a body starts
+
+
+@pytest.fixture
+def program(write):
+    def write_program(body):
+        write({"a.c": f"{PRELUDE}int main(void) {{ static double a[4096]; start();\n{body}\n}}\n"})
+        return "a.c"
+
+    return write_program
+
+
+def found(result):
+    return sorted((x.span.line - FIRST, x.code) for x in result.assumptions)
+
+
+def test_each_one_sided_call_is_an_assumption_that_marks_the_traffic(program):
+    body = """MPI_Win window;
+        MPI_Win_create(a, 80, 8, MPI_INFO_NULL, WORLD, &window);
+        MPI_Win_fence(0, window);
+        MPI_Put(a + 20, 5, MPI_DOUBLE, next, 0, 5, MPI_DOUBLE, window);"""
+    result = estimate(program(body), ranks=4)
+    assert found(result) == [(line, "unmodelled-mpi") for line in (1, 2, 3)]
+    assert {"messages", "bytes"} <= result.totals.assumed
+
+
+def test_what_others_may_put_in_a_window_is_unknown(program):
+    body = """MPI_Win window; int n = 3;
+        MPI_Win_create(&n, 4, 4, MPI_INFO_NULL, WORLD, &window);
+        n = 5; MPI_Win_fence(0, window);
+        for (int i = 0; i < n; i++) a[i] += 1;"""
+    assert "flops" in estimate(program(body), ranks=2).totals.assumed
+
+
+def test_what_mpi_io_reads_is_unknown(program):
+    body = """MPI_File file; int n = 3;
+        MPI_File_open(WORLD, "x", MPI_MODE_RDONLY, MPI_INFO_NULL, &file);
+        MPI_File_read_all(file, &n, 1, MPI_INT, NO_STATUS);
+        for (int i = 0; i < n; i++) a[i] += 1;"""
+    result = estimate(program(body), ranks=2)
+    assert found(result) == [(1, "unmodelled-mpi"), (2, "unmodelled-mpi"), (3, "unknown-trips")]
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("MPI_Send(a, 1, MPI_INT, me + 1, 0, WORLD);", "rank 3 gives the destination 4"),
+        ("MPI_Send(a, 1 - me, MPI_INT, 0, 0, WORLD);", "rank 2 gives the count -1"),
+        ("for (int r = 0; r <= size; r++) MPI_Bcast(a, 1, MPI_INT, r, WORLD);", "the root 4"),
+        ("MPI_Barrier(MPI_COMM_NULL);", "MPI_COMM_NULL"),
+    ],
+)
+def test_a_call_that_mpi_refuses_is_a_located_error(program, body, message):
+    with pytest.raises(InputError, match=message):
+        estimate(program(body), ranks=4)
+
+
+def test_a_collective_that_some_ranks_skip_is_reported(program):
+    result = estimate(program("if (me != 2) MPI_Barrier(WORLD);"), ranks=4)
+    assert found(result) == [(0, "mismatched-collective")]
+    assert "rank 2 never joins" in result.assumptions[0].message
+
+
+ROOT_LOOP = """
+    for (int r = 1; r < size && !me; r++) MPI_Send(a, 100 + r % 7, MPI_DOUBLE, r, 0, WORLD);
+    if (me) MPI_Recv(a, 200, MPI_DOUBLE, 0, 0, WORLD, NO_STATUS);
+"""
+
+
+def test_a_roots_loop_does_not_grow_with_the_ranks(program):
+    units = read([Source(Path(program(ROOT_LOOP)))], lambda _: None)
+    small, large = (evaluate(units, Options(ranks=n), lambda _: None) for n in (64, 65536))
+    assert len(repr(large.body)) < 2 * len(repr(small.body))
+    totals = estimate("a.c", ranks=65536).totals
+    assert totals.bytes == sum(8 * (100 + r % 7) for r in range(1, 65536))
+    assert not totals.assumed
