@@ -47,7 +47,7 @@ caches:
     bandwidth: 8 B/cycle
 
 memory:
-  latency: 350 cycles
+  latency: 219 ns
   bandwidth: 28 GB/s
   core_bandwidth: 5 GB/s
 

@@ -29,6 +29,7 @@ def estimate(
     threads: int = 1,
     ranks_per_node: int | None = None,
     frequency: str | None = None,
+    memory_mode: str | None = None,
     defines: Mapping[str, str | int | float] | None = None,
     include_dirs: Iterable[str | PathLike[str]] = (),
     entry: str | None = None,
@@ -53,6 +54,7 @@ def estimate(
             None if ranks_per_node is None else request.count("--ranks-per-node", ranks_per_node)
         ),
         hertz=None if frequency is None else request.hertz(frequency),
+        memory_mode=None if memory_mode is None else request.text("--memory-mode", memory_mode),
         defines=request.definitions("-D", defines or {}),
         include_dirs=request.folders(include_dirs),
         entry=entry,

@@ -45,6 +45,7 @@ _KINDS = {
     "threads": _NUMBER,
     "ranks_per_node": _NUMBER,
     "frequency": _TEXT,
+    "memory_mode": _TEXT,
     "defines": _TABLE,
     "include_dirs": _TEXTS,
     "entry": _TEXT,

@@ -30,6 +30,7 @@ class Request:
     threads: int
     ranks_per_node: int | None
     hertz: float | None
+    memory_mode: str | None
     defines: tuple[tuple[str, str], ...]
     include_dirs: tuple[Path, ...]
     entry: str | None

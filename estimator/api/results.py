@@ -11,6 +11,7 @@ class Time:
     """Seconds on the slowest rank.
 
     `own` is the part of `total` spent in no inner loop and, for a routine, in no callee.
+    `compute` is the sum of `pure_compute`, `stall` (waiting for data) and `overlap` (both at once).
     """
 
     total: float
@@ -18,6 +19,9 @@ class Time:
     transfer: float
     wait: float
     own: float
+    pure_compute: float
+    overlap: float
+    stall: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +43,8 @@ class Figures:
 
     Counts are exact unless `assumed` names them; cache misses and times are always modelled.
     `imbalance` is the busiest rank's work over the mean. `formulas` are strings that SymPy parses.
+    `energy` is in joules over all nodes, and `power` is that over `time.total`; both are None if
+    the machine has no figures for them.
     """
 
     flops: int
@@ -49,6 +55,8 @@ class Figures:
     collectives: Mapping[str, int]
     cache_misses: Mapping[str, int]
     time: Time
+    energy: float | None
+    power: float | None
     bound: str
     assumed: frozenset[str]
     formulas: Mapping[str, str]

@@ -12,7 +12,7 @@ from estimator.evaluate.options import Options
 from estimator.evaluate.program import evaluate
 from estimator.frontends.discovery import Program, discover
 from estimator.ir.nodes import Unit
-from estimator.machine import loading
+from estimator.machine import loading, modes
 from estimator.network.timing import predict
 
 Progress = Callable[[str], None]
@@ -22,6 +22,8 @@ def run(request: Request, progress: Progress) -> Estimate:
     machine = loading.load(request.machine)
     if request.hertz is not None:
         machine = machine.at_frequency(request.hertz)
+    if request.memory_mode is not None:
+        machine = modes.in_mode(machine, request.memory_mode)
     fitting = max(1, machine.cores_per_node // request.threads)
     options = Options(
         ranks=request.ranks,

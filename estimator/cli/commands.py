@@ -80,6 +80,10 @@ def estimate(
     frequency: Annotated[
         str | None, _option("--frequency", metavar="F", help="Clock rate, such as 1.2GHz.")
     ] = None,
+    memory_mode: Annotated[
+        str | None,
+        _option("--memory-mode", metavar="MODE", help="The machine's, or a speed such as 50%."),
+    ] = None,
     defines: Annotated[
         list[str] | None, _option("-D", metavar="NAME[=VALUE]", help="Define a macro.")
     ] = None,
@@ -139,6 +143,7 @@ def estimate(
         "threads": threads,
         "ranks_per_node": ranks_per_node,
         "frequency": frequency,
+        "memory_mode": memory_mode,
         "defines": _pairs(defines, alone="1"),
         "include_dirs": include_dirs,
         "entry": entry,

@@ -1,25 +1,32 @@
-"""The computation of a skeleton on a machine: seconds and cache misses by step, region and rank.
+"""The computation of a skeleton on a machine: time, energy and misses by step, region and rank.
 
 A few ranks are modelled in full, which gives the cost of one run of each block. Every rank pays the
 cost of the modelled rank most like it, for as many runs as it makes itself.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from estimator.cost import rates
+from estimator.cost import power, profiles, rates, schedules
 from estimator.cost.cache.model import CacheModel
 from estimator.cost.cache.traffic import Traffic
 from estimator.cost.classes import Classes
-from estimator.cost.steps import Step
+from estimator.cost.cos import Crowd
+from estimator.cost.steps import Context, Step
+from estimator.cost.teams import Teams
+from estimator.diagnostics import Diagnostic
 from estimator.machine.schema import Machine
-from estimator.skeleton.nodes import Loop, Region, Scope
+from estimator.skeleton.nodes import Compute, Region, Scope
 from estimator.symbolic.values import Array
 
 # Rows of a ledger, whose columns are classes of ranks. Seconds by bound and misses by level follow.
-SECONDS, OUTSIDE_LOOPS, OUTSIDE_CALLS, _BOUNDS = range(4)
+SECONDS, OUTSIDE_LOOPS, OUTSIDE_CALLS, UNSATURATED, OVERLAP, STALL, JOULES, _BOUNDS = range(8)
+
+NOTICEABLE = 0.05  # of the program's computation
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +48,15 @@ class Work:
     misses: dict[str, int]
 
 
+class Parts(NamedTuple):
+    """A rank's computation in seconds, as the COS model splits it; and all ranks' joules."""
+
+    pure_compute: float
+    overlap: float
+    stall: float
+    energy: float | None
+
+
 class Computation:
     def __init__(
         self, steps: Sequence[Step], placement: Placement, progress: Callable[[str], None]
@@ -57,6 +73,17 @@ class Computation:
         self.caches = CacheModel(
             steps, self._classes, self._runs, machine, per_node, threads, progress
         )
+        self._teams = Teams(steps, machine, threads)
+        self._profiles = profiles.Profiles(self._mean_seconds)
+        self._crowd = cache(lambda ranks, busy: Crowd(machine, ranks, busy))
+        self._neighbours = cache(self._count_neighbours)
+        self._touched_alone = cache(self._teams.first_touched_alone)
+        self._lost_to_placement: dict[Step, float] = {}
+        idle = power.idle_shares(machine, len(self.labels), per_node)
+        self._idle_watts = np.bincount(self.labels, idle)
+        self._present: dict[Region | None, Array] = {}
+        self._communicating: set[Region | None] = {None}
+        self._program = steps[-1]
         self._per_run = self._blocks(steps)
         self._totals: dict[Region | None, Array] = {}
         self._own: dict[Region | None, Array] = {}
@@ -86,6 +113,44 @@ class Computation:
             dict(zip(self._placement.machine.caches, map(round, misses.tolist()), strict=True)),
         )
 
+    def parts(self, region: Region | None, column: int, total: float) -> Parts:
+        """Of a region whose slowest rank is of this class, and takes `total` seconds in all.
+
+        Where a region communicates, every rank that enters it is taken to stay that long, polling.
+        """
+        ledger = self._totals.get(region, np.zeros(self._shape))
+        seconds, overlap, stall = ledger[[SECONDS, OVERLAP, STALL], column].tolist()
+        spent = ledger[SECONDS]
+        if region in self._communicating:
+            spent = np.maximum(spent, total * self._present[region])
+        machine = self._placement.machine
+        polling = power.polling(machine, self._placement.ranks_per_node, 1)
+        joules = (ledger[JOULES] + (spent - ledger[SECONDS]) * polling) @ self._classes.sizes
+        energy = float(joules + spent @ self._idle_watts) if machine.power else None
+        return Parts(max(0.0, seconds - overlap - stall), overlap, stall, energy)
+
+    def assumptions(self) -> Iterator[Diagnostic]:
+        machine, program = self._placement.machine, self._per_run[self._program]
+        busy = self._placement.ranks_per_node * self._placement.threads
+        if busy > (places := machine.node.cores * machine.node.threads_per_core):
+            yield Diagnostic(
+                "shared-cores",
+                f"{busy} threads share the {places} hardware threads of a node of {machine.name};"
+                " assumed no faster than one on each",
+                help="use fewer ranks on a node, or fewer threads",
+            )
+        lost = self._lost_to_placement
+        if sum(lost.values()) > NOTICEABLE * program[SECONDS].max():
+            region = max(lost, key=lost.__getitem__).place.region
+            yield Diagnostic(
+                "first-touch",
+                "one thread writes this loop's arrays first; assumed that their pages all lie in"
+                f" one of the {machine.node.memory_domains} memory domains, which limits it",
+                region.span if region else None,
+                "initialise them in a shared loop, or run a rank in each domain",
+            )
+        yield from self._teams.assumptions()
+
     def _summed(self, step: Step) -> Array:
         """A step's ledger from its children's, which a region also adds to its totals."""
         ledger = np.zeros(self._shape)
@@ -95,9 +160,12 @@ class Computation:
             ledger *= self._classes.weight(step)
             return ledger
         region = step.node.region if step.node else None
-        if step.starts_threads and self._placement.threads > 1:
-            self._share(step, ledger)
+        if region and region.kind == "loop":
+            self._add_threading(step, ledger)
         runs = self._runs[step]
+        self._present[region] = self._present.get(region, False) | (runs > 0)
+        if step.communicates:
+            self._communicating.add(region)
         is_routine = region is not None and region.kind == "routine"
         own = ledger[OUTSIDE_CALLS if is_routine else OUTSIDE_LOOPS]
         self._own[region] = self._own.get(region, 0) + runs * own
@@ -107,16 +175,38 @@ class Computation:
         ledger[OUTSIDE_LOOPS] *= is_routine
         return ledger
 
-    def _share(self, step: Step, ledger: Array) -> None:
-        """Adds the fork and join, and the time that threads idle when the trips do not divide."""
-        machine, threads = self._placement.machine, self._placement.threads
-        extra = np.full(self._shape[1], machine.node.fork_join.seconds(machine.core.frequency))
-        loops = [child for child in step.children if type(child.node) is Loop]
+    def _add_threading(self, step: Step, ledger: Array) -> None:
+        """Adds OpenMP's own time, and that for which the other threads wait for the slowest."""
+        if not (overhead := self._teams.overhead(step)) and not step.starts_threads:
+            return
+        if (threads := self._teams.inside(step).team) == 1:
+            return
+        extra = np.full(self._shape[1], overhead)
+        if step.starts_threads:
+            seconds = ledger[SECONDS]
+            imbalance, dispatches = self._dealt(step, threads)
+            # While few threads are left, the memory is not saturated.
+            late = np.maximum(ledger[UNSATURATED] * imbalance - seconds, 0)
+            ledger[[OVERLAP, STALL]] *= 1 + late / np.maximum(seconds, 1e-300)
+            extra += late + self._teams.dispatching(dispatches, threads, seconds + late)
+        bound = _BOUNDS + self._bounds.index("threads")
+        ledger[[SECONDS, OUTSIDE_LOOPS, UNSATURATED, bound]] += extra
+        watts = power.polling(self._placement.machine, self._placement.ranks_per_node, threads)
+        ledger[JOULES] += extra * threads * watts
+
+    def _dealt(self, step: Step, threads: int) -> Array:
+        """By class, a shared loop's imbalance and its dispatches: two rows."""
         assert type(step.node) is Scope and step.node.region.workshare is not None
-        if len(loops) == 1 and step.node.region.workshare.collapse == 1:
-            trips = np.maximum(self._classes.weight(loops[0]), 1)
-            extra += ledger[SECONDS] * (np.ceil(trips / threads) * threads / trips - 1)
-        ledger[[SECONDS, OUTSIDE_LOOPS, _BOUNDS + self._bounds.index("threads")]] += extra
+        share, dealt = step.node.region.workshare, []
+        for rank in self.caches.ranks or [0]:
+            rank = rank if step.context.live[rank] else int(step.context.live.argmax())
+            count = round(profiles.iterations(step, share.collapse, rank))
+            work = self._profiles.work(step, share.collapse, rank)
+            dealt.append(schedules.deal(share, count, threads, work))
+        return np.array(dealt, dtype=float).T[:, self.caches.nearest]
+
+    def _mean_seconds(self, step: Step, rank: int) -> float:
+        return float(self._per_run[step][SECONDS, self.labels[rank]])
 
     def _blocks(self, steps: Sequence[Step]) -> dict[Step, Array]:
         usages = rates.usages(steps, self._placement.machine)
@@ -129,18 +219,35 @@ class Computation:
             ledgers[block] = np.array(columns).T[:, self.caches.nearest]
         return ledgers
 
+    def _count_neighbours(self, context: Context, rank: int) -> int:
+        """The ranks of this one's node that get here. They are taken to do so together."""
+        per_node = self._placement.ranks_per_node
+        first = rank - rank % per_node
+        return max(1, int(np.count_nonzero(context.live[first : first + per_node])))
+
     def _column(self, block: Step, usage: rates.Usage, traffic: Traffic, rank: int) -> list[float]:
-        placement = self._placement
-        first = rank - rank % placement.ranks_per_node
-        neighbours = np.count_nonzero(block.context.live[first : first + placement.ranks_per_node])
-        threads = placement.threads if block.place.shared else 1
-        busy = max(1, int(neighbours)) * threads
-        machine, misses = placement.machine, list(traffic.misses)
-        alone = rates.demand(usage, traffic, machine)
-        rate = machine.memory.bandwidth.bytes_per_second(machine.core.frequency)
-        seconds, bound = max(
-            (alone.seconds * max(1.0, busy / machine.node.cores), alone.bound),
-            (alone.memory_bytes * busy / rate, "memory"),
-        )
-        seconds /= threads
-        return [seconds] * _BOUNDS + [seconds * (one == bound) for one in self._bounds] + misses
+        machine, crew = self._placement.machine, self._teams.crew(block.place)
+        ranks = self._neighbours(block.context, rank)
+        crowd = self._crowd(ranks, crew.busy)
+        demand = rates.demand(usage, traffic, machine)
+        split, turns = crowd.split(demand), crew.copies / crew.busy
+        if crowd.spans_domains and block.place.shared and demand.memory_bytes:
+            spread, split = split, crowd.split(demand, self._share_touched_alone(block))
+            runs = self._runs[block][self.labels[rank]]
+            self._lost_to_placement[block] = (split.seconds - spread.seconds) * turns * runs
+        seconds = split.seconds * turns
+        joules = power.of_run(machine, split, demand.memory_bytes, crowd.on_a_core) * crew.copies
+        if crew.busy < crew.team:
+            joules += (crew.team - crew.busy) * seconds * power.polling(machine, ranks, crew.team)
+        return [
+            *[seconds] * UNSATURATED,
+            *(part * turns for part in (split.unsaturated, split.overlap, split.stall)),
+            joules,
+            *(seconds * (one == split.bound) for one in self._bounds),
+            *traffic.misses,
+        ]
+
+    def _share_touched_alone(self, block: Step) -> float:
+        assert type(block.node) is Compute
+        arrays = {access.storage.number for access in block.node.accesses}
+        return len(arrays & self._touched_alone()) / max(1, len(arrays))

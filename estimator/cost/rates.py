@@ -61,10 +61,16 @@ def usages(steps: Sequence[Step], machine: Machine) -> dict[Step, Usage]:
         parts = parts_of(step) if type(step.node) is Loop else None
         if parts and (loop := compiler.compile(step, parts)):
             cycles, bound = loop.cycles(machine.core)
-            blocks = [part for part, _ in blocks_of(parts)]
-            whole = sum(part.weight * counted[part.step].cycles for part in blocks)
-            for part in blocks:
-                found[part.step] = Usage(cycles * counted[part.step].cycles / whole, bound)
+            blocks = list(blocks_of(parts))
+            # A loop's test overlaps with the traffic of its body, so the body pays for it.
+            paying = {part.step for part, one in blocks if one.accesses or one.operations.flops}
+            shares = {
+                part.step: counted[part.step].cycles * (part.step in paying or not paying)
+                for part, _ in blocks
+            }
+            whole = sum(part.weight * shares[part.step] for part, _ in blocks)
+            for block, share in shares.items():
+                found[block] = Usage(cycles * share / whole, bound)
     return found
 
 

@@ -8,23 +8,19 @@ passed over. The grammars are in `grammars/`; Lark is loaded when the first dire
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
-from functools import cache
-from typing import NamedTuple
 
 from estimator.diagnostics import Diagnostic, InputError, Span
+from estimator.frontends import openmp
 from estimator.frontends.grammar import parse
-from estimator.ir.nodes import Hints, Workshare
-
-Directive = tuple[str, Span]
+from estimator.frontends.openmp import Directive, Surroundings
+from estimator.ir.nodes import Hints
 
 MOST_TRIPS = 10**18
 
 _EXAMPLES = {"trips": "trips(100)", "prob": "prob(0.1)"}
 _PLACES = {"trips": "a loop", "prob": "a branch"}
-_SHARING = frozenset({"do", "for", "loop", "taskloop", "workshare"})
-_SCHEDULES = frozenset({"static", "dynamic", "guided", "auto", "runtime"})
 _NOT_MODELLED = {
     "task": "OpenMP tasks are not modelled; they are costed one after another",
     "sections": "OpenMP sections are not modelled; they are costed one after another",
@@ -32,32 +28,18 @@ _NOT_MODELLED = {
     "teams": "OpenMP teams are not modelled; the region is costed as one team",
     "metadirective": "a `metadirective` is not modelled; its variants are passed over",
 }
-# Blanks between the words of a construct's name are optional in Fortran.
-_CONSTRUCT = re.compile(
-    "end|target|teams|distribute|parallel|masked|master|taskloop|sections|workshare|do|for|loop|simd"
-)
-_RUN_TOGETHER = re.compile(f"({_CONSTRUCT.pattern})+")
 
 
-class _Word(NamedTuple):
-    name: str
-    argument: str
-
-
-def loop_hints(directives: Iterable[Directive]) -> Hints:
-    """What the directives before a loop say of it."""
-    trips, workshare, simd = None, None, False
+def loop_hints(directives: Sequence[Directive], near: Surroundings | None = None) -> Hints:
+    """What the directives before a loop, and those near it, say of it."""
+    trips, simd, near = None, False, near or Surroundings()
     for text, span in directives:
         if "trips" in (hints := _p3t(text, span)):
             trips = int(hints["trips"])
         _refuse(hints, "prob", span)
-        words = dict(_openmp(text))
-        if words.keys() & {"end", "declare"}:
-            continue
-        simd = simd or "simd" in words
-        if words.keys() & _SHARING:
-            workshare = _workshare(words)
-    return Hints(trips, workshare, simd)
+        words = dict(openmp.words(text))
+        simd = simd or ("simd" in words and not words.keys() & {"end", "declare"})
+    return Hints(trips, openmp.workshare(directives, near), simd, openmp.team(near.around))
 
 
 def probability(directives: Iterable[Directive]) -> float | None:
@@ -82,8 +64,8 @@ def unmodelled(directives: Iterable[Directive]) -> list[Diagnostic]:
     """Warnings for OpenMP whose parallelism is left out, whatever statement follows."""
     warnings = []
     for text, span in directives:
-        names = [word.name for word in _openmp(text)]
-        if _sentinel(text) == "omp" and not names:
+        names = [word.name for word in openmp.words(text)]
+        if openmp.sentinel(text) == "omp" and not names:
             message = f"cannot read the directive `{text.strip()[:80]}`; it is passed over"
             warnings.append(Diagnostic("openmp-unreadable", message, span))
         constructs = [name for name in names[:2] if name in _NOT_MODELLED]
@@ -107,14 +89,9 @@ def _refuse(hints: dict[str, float], name: str, span: Span) -> None:
         raise InputError(_misplaced(name, span))
 
 
-def _sentinel(text: str) -> str:
-    found = re.match(r"\s*(\w*)", text)
-    return found[1].lower() if found else ""
-
-
 def _p3t(text: str, span: Span) -> dict[str, float]:
     """The hints of a p3t directive; none for another kind."""
-    if _sentinel(text) != "p3t":
+    if openmp.sentinel(text) != "p3t":
         return {}
     tree = parse("p3t", text)
     if tree is None:
@@ -142,34 +119,3 @@ def _malformed(message: str, text: str, span: Span) -> InputError:
     near = [name for word in words for name in get_close_matches(word, _EXAMPLES, cutoff=0.5)]
     examples = " or ".join(f"`p3t {_EXAMPLES[name]}`" for name in near[:1] or _EXAMPLES)
     return InputError(Diagnostic("bad-directive", message, span, f"write it as {examples}"))
-
-
-@cache
-def _openmp(text: str) -> tuple[_Word, ...]:
-    """The construct names and clauses of an OpenMP directive; none if it is not one."""
-    tree = parse("openmp", text) if _sentinel(text) == "omp" else None
-    if tree is None:
-        return ()
-    words: list[_Word] = []
-    for word in tree.find_data("word"):
-        name, *argument = word.scan_values(lambda _: True)
-        words += _separated(name.lower(), "".join(argument).lower())
-    return tuple(words)
-
-
-def _separated(name: str, argument: str) -> Iterator[_Word]:
-    for part in _CONSTRUCT.findall(name) if _RUN_TOGETHER.fullmatch(name) else [name]:
-        yield _Word(part, argument)
-
-
-def _workshare(words: dict[str, str]) -> Workshare:
-    # schedule([modifier [, modifier] :] kind [, chunk])
-    kind, _, chunk = words.get("schedule", "").rpartition(":")[2].partition(",")
-    schedule = kind.strip() if kind.strip() in _SCHEDULES else "static"
-    if "taskloop" in words:
-        schedule, chunk = "dynamic", words.get("grainsize", "")
-    return Workshare(schedule, _positive(chunk), _positive(words.get("collapse", "")) or 1)
-
-
-def _positive(text: str) -> int | None:
-    return int(text) if re.fullmatch(r"\s*[1-9][0-9]{0,17}\s*", text) else None

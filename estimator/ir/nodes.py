@@ -119,7 +119,7 @@ class Op:
 
 @dataclass(frozen=True)
 class Call:
-    """A call of a routine's key, of a library model or unknown external by name, or of a pointer."""
+    """A call of a routine's key, of a library model or an external by name, or of a pointer."""
 
     target: str | Expr
     args: tuple[Expr, ...]
@@ -185,11 +185,30 @@ class If:
 
 @dataclass(frozen=True)
 class Workshare:
-    """An OpenMP directive that shares a loop's iterations among threads."""
+    """An OpenMP directive that shares a loop's iterations among threads.
+
+    It `forks` if it is a parallel region by itself, and `locks` if its body has a critical, atomic
+    or ordered construct. `unread` names the clauses whose values only a run would give.
+    """
 
     schedule: str = "static"
     chunk: int | None = None
     collapse: int = 1
+    threads: int | None = None
+    forks: bool = True
+    waits: bool = True
+    reduces: bool = False
+    locks: bool = False
+    unread: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Team:
+    """Which threads run a loop inside OpenMP constructs, and the parallel region among those."""
+
+    runs: Literal["each", "one", "in turn"]
+    region: Span | None = None
+    threads: int | None = None
 
 
 @dataclass(frozen=True)
@@ -199,6 +218,7 @@ class Hints:
     trips: int | None = None
     workshare: Workshare | None = None
     simd: bool = False
+    team: Team | None = None
 
 
 @dataclass(frozen=True)

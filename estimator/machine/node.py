@@ -37,7 +37,8 @@ class Node(Section):
     reduction: Time = Field(default=_FREE, description="What a reduction clause adds")
     dispatch: Time = Field(default=_FREE, description="To take a dynamic or guided chunk")
     team_growth: Exponent = Field(
-        default=0, description="On T threads those four take (T / 2) to this power as long"
+        default=0,
+        description="On T threads, fork, barrier and reduction take (T / 2) to this power",
     )
 
 

@@ -195,11 +195,12 @@ class Machine(Section):
         return machine
 
     def at_frequency(self, hertz: float) -> Self:
-        """The same machine with another clock. Only figures given in cycles follow it."""
+        """The same machine with another clock. Figures in cycles follow it, and cores' power."""
         clock = Figure("core.frequency", f"{hertz / 1e9:g} GHz", "set for this run")
         core = self.core.model_copy(update={"frequency": hertz})
         figures = tuple(clock if figure.key == clock.key else figure for figure in self.figures)
-        return self.model_copy(update={"core": core}).with_figures(figures)
+        power = self.power and self.power.at_clock(hertz / self.core.frequency)
+        return self.model_copy(update={"core": core, "power": power}).with_figures(figures)
 
 
 def json_schema() -> dict[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from estimator.cost.computation import Computation, Placement
+from estimator.cost.computation import Computation, Parts, Placement
 from estimator.cost.steps import Step, lower
 from estimator.diagnostics import Diagnostic
 from estimator.machine.schema import Machine
@@ -33,6 +33,7 @@ class Cost:
     own: float
     cache_misses: dict[str, int]
     bound: str
+    parts: Parts
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +71,7 @@ def predict(
         computation.work(None).seconds[computation.labels],
         clocks.spent[LATENCY] + clocks.spent[BANDWIDTH],
         clocks.spent[WAITING],
-        tuple(_assumptions(steps, placement)),
+        (*computation.assumptions(), *_assumptions(steps)),
     )
 
 
@@ -92,7 +93,8 @@ def _cost(region: Region | None, computation: Computation, bookings: Bookings) -
     limits = {name: float(seconds[column]) for name, seconds in work.bounds.items()}
     is_whole = region is None or own_total <= _ROUNDING * total
     bound = _bound(limits, compute, whole) if is_whole else _bound(limits, own_compute, own)
-    return Cost(total, compute, transfer, wait, own_total, work.misses, bound)
+    parts = computation.parts(region, column, total)
+    return Cost(total, compute, transfer, wait, own_total, work.misses, bound, parts)
 
 
 def _bound(limits: dict[str, float], compute: float, spent: Array) -> str:
@@ -103,17 +105,8 @@ def _bound(limits: dict[str, float], compute: float, spent: Array) -> str:
     return max(shares, key=shares.__getitem__) if any(shares.values()) else ""
 
 
-def _assumptions(steps: Sequence[Step], placement: Placement) -> Iterator[Diagnostic]:
-    """One for a node that is overfull, and one for all the arrays that data index."""
-    machine = placement.machine
-    busy = placement.ranks_per_node * placement.threads
-    if busy > machine.node.cores:
-        yield Diagnostic(
-            "shared-cores",
-            f"{busy} threads share the {machine.node.cores} cores of a node of {machine.name};"
-            " assumed no faster than one thread on each core",
-            help="use fewer ranks on a node, or fewer threads",
-        )
+def _assumptions(steps: Sequence[Step]) -> Iterator[Diagnostic]:
+    """One for all the arrays that data index."""
     indirect: dict[str, Region | None] = {}
     for step in steps:
         if type(step.node) is Compute and step.context.indices:

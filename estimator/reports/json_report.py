@@ -20,6 +20,8 @@ def render(estimate: Estimate) -> str:
         "ranks_per_node": estimate.ranks_per_node,
         "assumed": sorted(totals.assumed),
         "time": asdict(totals.time),
+        "energy": totals.energy,
+        "power": totals.power,
         "bound": totals.bound,
         "totals": _counts(totals, estimate),
         **_by_rank(totals),
@@ -59,6 +61,8 @@ def _figures(figures: Figures, estimate: Estimate) -> dict[str, Any]:
     return {
         **_counts(figures, estimate),
         "time": asdict(figures.time),
+        "energy": figures.energy,
+        "power": figures.power,
         "bound": figures.bound,
         "assumed": sorted(figures.assumed),
         **_by_rank(figures),

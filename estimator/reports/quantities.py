@@ -4,6 +4,7 @@ from decimal import Decimal
 
 _COUNTS = dict(zip(range(0, 21, 3), ("", "k", "M", "G", "T", "P", "E"), strict=True))
 _BYTES = {power: f" {prefix}B" for power, prefix in _COUNTS.items()}
+_PREFIXES = {-9: "n", -6: "u", -3: "m", **_COUNTS}
 _SECONDS = {-9: " ns", -6: " us", -3: " ms", 0: " s"}
 _LONG_TIMES = ((2 * 86400, 86400, " days"), (7200, 3600, " h"), (1000, 60, " min"))
 
@@ -21,6 +22,11 @@ def seconds(time: float) -> str:
         if time >= start:
             return _scaled(time / length, {0: unit})
     return _scaled(time, _SECONDS) if time else "0 s"
+
+
+def physical(amount: float, unit: str) -> str:
+    units = {power: f" {prefix}{unit}" for power, prefix in _PREFIXES.items()}
+    return _scaled(amount, units) if amount else f"0 {unit}"
 
 
 def share(part: float, whole: float) -> str:

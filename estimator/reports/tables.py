@@ -6,7 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from estimator.api import ByRank, Estimate, Figures, Loop, Routine
-from estimator.reports.quantities import count, seconds, share, size
+from estimator.reports.quantities import count, physical, seconds, share, size
 from estimator.reports.terminal import literal, unbroken
 
 Part = Loop | Routine
@@ -58,6 +58,17 @@ def counts(parts: Sequence[Part], estimate: Estimate) -> Iterator[Text]:
     for level in estimate.totals.cache_misses:
         columns[f"{level} miss"] = [count(part.cache_misses.get(level, 0)) for part in parts]
     return _columns(list(columns), list(zip(*columns.values(), strict=True)))
+
+
+def energies(parts: Sequence[Part]) -> Iterator[Text]:
+    rows: list[list[Cell]] = []
+    for number, part in enumerate(parts, 1):
+        split = part.time.pure_compute, part.time.overlap, part.time.stall
+        rows.append([str(number), *(share(one, part.time.compute) for one in split)])
+        if part.energy is not None:
+            rows[-1] += marked(physical(part.energy, "J"), part), physical(part.power or 0, "W")
+    headings = ["#", "pure compute", "overlap", "stall", "energy", "power"]
+    return _columns(headings[: len(rows[0])], rows)
 
 
 def ranks(by_rank: ByRank, totals: Figures) -> Iterator[Text]:

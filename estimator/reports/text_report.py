@@ -12,7 +12,7 @@ from rich.text import Text
 from estimator.api import Estimate, Figures
 from estimator.reports import tables
 from estimator.reports.messages import describe
-from estimator.reports.quantities import count, counted, seconds, share, size
+from estimator.reports.quantities import count, counted, physical, seconds, share, size
 from estimator.reports.tables import Part, labelled, marked
 from estimator.reports.terminal import Screen, literal, printable, unbroken
 
@@ -87,6 +87,13 @@ def _totals(estimate: Estimate) -> Section:
         )
     misses = (f"{count(lines)} in {level}" for level, lines in totals.cache_misses.items())
     rows.append(("cache misses", Text(", ".join(misses))))
+    if (time := totals.time).compute:
+        parts = {"pure compute": time.pure_compute, "overlap": time.overlap, "stall": time.stall}
+        shares = (f"{share(part, time.compute)} {name}" for name, part in parts.items())
+        rows.append(("C/O/S", Text(", ".join(shares))))
+    if totals.energy and totals.power:
+        energy = marked(physical(totals.energy, "J"), totals)
+        rows.append(("energy", energy.append(f" at {physical(totals.power, 'W')}")))
     yield labelled(rows)
 
 
@@ -100,6 +107,8 @@ def _parts(kind: str, parts: Sequence[Part], of: int, estimate: Estimate) -> Sec
     yield from tables.times(parts, estimate)
     yield Text()
     yield from tables.counts(parts, estimate)
+    yield Text()
+    yield from tables.energies(parts)
     inner = "inner loops" if kind == "loop" else "loops and callees"
     yield Text(f"  `own` and `bound by` leave out {inner}; the rest include them.", "dim")
     if sum(part.time.own for part in parts) > 1.01 * estimate.time.total:

@@ -16,10 +16,16 @@ def at(*texts):
     [
         ("p3t trips(100)", Hints(trips=100)),
         ("P3T: TRIPS ( 1e6 )", Hints(trips=10**6)),
-        ("omp parallel for private(i, j) if(n > (3))", Hints(workshare=Workshare())),
+        ("omp parallel for private(i, j) if(n > (3))", Hints(workshare=Workshare(unread=("if",)))),
         ("OMP PARALLELDO, COLLAPSE(2)", Hints(workshare=Workshare(collapse=2))),
-        ("omp do schedule(monotonic: dynamic, 4)", Hints(workshare=Workshare("dynamic", 4))),
-        ("omp for simd schedule(guided, n / 2)", Hints(None, Workshare("guided"), simd=True)),
+        (
+            "omp do schedule(monotonic: dynamic, 4)",
+            Hints(workshare=Workshare("dynamic", 4, forks=False)),
+        ),
+        (
+            "omp for simd schedule(guided, n / 2)",
+            Hints(None, Workshare("guided", forks=False, unread=("schedule",)), simd=True),
+        ),
         ("omp simd reduction(+:s)", Hints(simd=True)),
         ("omp end parallel do", Hints()),
         ("omp parallel private(loop)", Hints()),

@@ -10,6 +10,8 @@ from estimator.reports.terminal import Screen
 
 
 def figures(total, own, **changes):
+    shares = {"compute": 0.75, "transfer": 0.25, "pure_compute": 0.3, "overlap": 0.45, "stall": 0}
+    spent = {name: share * total for name, share in shares.items()}
     return {
         "flops": 123_456_789_000,
         "replicated_flops": 0,
@@ -18,7 +20,9 @@ def figures(total, own, **changes):
         "bytes": 18_664_448,
         "collectives": {"allreduce": 80},
         "cache_misses": {"L1": 9_057_232, "L2": 42_962, "L3": 7},
-        "time": Time(total=total, compute=0.75 * total, transfer=0.25 * total, wait=0, own=own),
+        "time": Time(total=total, **spent, wait=0, own=own),
+        "energy": 300 * total,
+        "power": 300,
         "bound": "bandwidth",
         "assumed": frozenset(),
         "formulas": {},
@@ -48,6 +52,7 @@ def test_a_nest_does_not_crowd_out_other_loops():
     assert [(row[1], row[-2]) for row in rows] == [("75%", "a.c:7"), ("25%", "a.c:20")]
     assert max(map(len, text.splitlines())) <= 80
     assert "~" not in text
+    assert "40% pure compute, 60% overlap, 0% stall" in text and "600 J at 300 W" in text
     assert text_report.render(estimate, Screen(), everything=True).count("a.c:") == 8
 
 

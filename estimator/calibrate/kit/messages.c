@@ -197,7 +197,7 @@ static void bind_if_free(MPI_Comm node) {
   int mine, all;
   MPI_Comm_rank(node, &mine);
   MPI_Comm_size(node, &all);
-  if (all <= p3t_layout().cores) p3t_pin(mine, 0);
+  if (all <= p3t_layout().cores) p3t_pin(all > 1 ? mine : rank % p3t_layout().cores, 0);
 }
 
 int main(int argc, char **argv) {

@@ -5,13 +5,14 @@ hide the loops that they govern.
 """
 
 import re
+from itertools import takewhile
 
 from estimator.diagnostics import Diagnostic, Span
-from estimator.frontends import directives
+from estimator.frontends import directives, openmp
 from estimator.frontends.c import bindings as clang
 from estimator.frontends.c.parsing import Parsed
 from estimator.frontends.c.tree import span_at
-from estimator.frontends.directives import Directive
+from estimator.frontends.openmp import Directive
 
 _COMMENT = rb"/\*.*?\*/|//(?:\\\r?\n|[^\n])*"
 _PRAGMA = rb"#[ \t]*pragma[ \t]+((?:omp|p3t)\b(?:" + _COMMENT + rb"|\\\r?\n|[^\n])*)"
@@ -42,6 +43,13 @@ class Pragmas:
             self._waiting.setdefault(directive[1].file, []).append(directive)
         self._unused: list[Directive] = []
         self._used: list[Directive] = []
+        self.met: list[Directive] = []  # both, in order
+        self.around: tuple[Directive, ...] = ()  # the OpenMP constructs that are open
+
+    def enter(self, span: Span) -> None:
+        """Open the constructs before a statement. The caller restores `around` after it."""
+        waiting = reversed(self._waiting.get(span.file, ()))
+        self.around = openmp.following(self.around, takewhile(lambda one: one[1] <= span, waiting))
 
     def take(self, span: Span) -> list[Directive]:
         """Those before a loop or a branch, or from the macro that made it."""
@@ -53,6 +61,7 @@ class Pragmas:
         waiting, taken = self._waiting.get(span.file), []
         while waiting and waiting[-1][1] <= span:
             taken.append(waiting.pop())
+        self.met += taken
         return taken
 
     def pass_over(self, span: Span) -> None:

@@ -14,23 +14,26 @@ from estimator.frontends.c.values import (
     number,
     store,
 )
+from estimator.frontends.openmp import Surroundings
 from estimator.ir import nodes as ir
 from estimator.ir.structure import structure
 
 
 def lower(scope: Scope, node: Node) -> list[ir.Stmt]:
-    if node.kind == "block":
-        if node.children:
-            scope.pragmas.pass_over(scope.tree.span(node.cursor))
-        return [line for child in node.children for line in lower(scope, child)]
-    outer = scope.span
-    scope.span = scope.tree.span(node.cursor)
+    if node.kind == "block" and not node.children:
+        return []
+    outer, around, span = scope.span, scope.pragmas.around, scope.tree.span(node.cursor)
+    scope.pragmas.enter(span)
     try:
+        if node.kind == "block":
+            scope.pragmas.pass_over(span)
+            return [line for child in node.children for line in lower(scope, child)]
+        scope.span = span
         return _statement(scope, node)
     except Inexpressible as error:
         return [ir.Unsupported(str(error), scope.span, scope.touched(node))]
     finally:
-        scope.span = outer
+        scope.span, scope.pragmas.around = outer, around
 
 
 def with_value(scope: Scope, block: Node) -> ir.Expr:
@@ -130,7 +133,7 @@ def _loop_body(scope: Scope, body: Node, leave: str, again: str) -> list[ir.Stmt
 
 def _loop(scope: Scope, node: Node) -> list[ir.Stmt]:
     span = scope.span
-    hints = directives.loop_hints(scope.pragmas.take(span))
+    before, first_inside = scope.pragmas.take(span), len(scope.pragmas.met)
     start: list[ir.Stmt] = []
     step: list[ir.Stmt] = []
     if node.kind == "for":
@@ -141,6 +144,8 @@ def _loop(scope: Scope, node: Node) -> list[ir.Stmt]:
     condition = ONE if test.kind == "block" else expressions.condition(scope, test)
     leave, again = scope.fresh("break"), scope.fresh("continue")
     body = (*_loop_body(scope, inner, leave, again), ir.Label(again, span))
+    near = Surroundings(scope.pragmas.around, scope.pragmas.met[first_inside:])
+    hints = directives.loop_hints(before, near)
     loop = ir.While(condition, body, tuple(step), span, hints, test_first=node.kind != "do")
     return [*start, loop, ir.Label(leave, span)]
 

@@ -16,6 +16,7 @@ from estimator.frontends.fortran.symbols.operands import Operand
 from estimator.frontends.fortran.symbols.types import INTEGER, DataType, Inexpressible
 from estimator.frontends.fortran.syntax.nesting import syntax_error
 from estimator.frontends.fortran.syntax.tree import Line, Node, Range, Term
+from estimator.frontends.openmp import Surroundings
 from estimator.ir.nodes import INT, Const, Expr, For, Hints, If, Stmt, While
 
 Lowerer = Callable[[Context, Sequence[Line]], None]
@@ -91,7 +92,8 @@ def select_case(cx: Context, line: Line, lower: Lowerer) -> None:
 
 
 def do_construct(cx: Context, line: Line, lower: Lowerer) -> None:
-    hints = directives.loop_hints(line.directives)
+    within = (directive for inner in line.walk() for directive in inner.directives)
+    hints = directives.loop_hints(line.directives, Surroundings(line.around, within, line.after))
     with construct(cx, line) as inside:
 
         def body(inner: Context) -> None:

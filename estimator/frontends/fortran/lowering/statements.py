@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from estimator.frontends import directives
+from estimator.frontends import directives, openmp
 from estimator.frontends.fortran import intrinsics
 from estimator.frontends.fortran.folding import FALSE, TRUE, convert
 from estimator.frontends.fortran.lowering import constructs, control, masked, transfers
@@ -31,7 +31,7 @@ from estimator.frontends.fortran.symbols.types import Inexpressible
 from estimator.frontends.fortran.syntax.nesting import syntax_error
 from estimator.frontends.fortran.syntax.tree import Line, Mark, Member, Term, spelling
 from estimator.ir import fortran_runtime as runtime
-from estimator.ir.nodes import INT, Return, Stop, Unsupported
+from estimator.ir.nodes import INT, For, Return, Stop, Unsupported
 
 RETURN = "%return"  # the label of a routine's epilogue
 
@@ -57,8 +57,14 @@ def lower_lines(cx: Context, lines: Sequence[Line]) -> None:
             cx.output.warnings += check(line.directives)
         if line.label:
             cx.mark(line.label)
+        first = len(cx.out)
         with guarded(cx, line):
             _statement(cx, line)
+        if openmp.shares_arrays(line.around):
+            hints = directives.loop_hints(line.around[-1:], openmp.Surroundings(line.around))
+            cx.out[first:] = (
+                replace(one, hints=hints) if type(one) is For else one for one in cx.out[first:]
+            )
 
 
 def _statement(cx: Context, line: Line) -> None:

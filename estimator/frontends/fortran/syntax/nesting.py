@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from estimator.diagnostics import Diagnostic, InputError, Span
+from estimator.frontends import openmp
 from estimator.frontends.fortran.syntax.tree import Line, Name, Node, Parsed
 from estimator.frontends.fortran.text.prepare import Statement
 
@@ -49,7 +50,7 @@ def syntax_error(message: str, span: Span) -> InputError:
 def nest(statements: Iterable[Statement], trees: Mapping[str, Parsed | None]) -> list[Line]:
     """The file's program units."""
     root = Line("File", (), Span(""))
-    stack = [root]
+    stack, previous, closed = [root], root, None
     for statement in statements:
         parsed = trees[statement.text]
         if parsed is None:
@@ -59,7 +60,12 @@ def nest(statements: Iterable[Statement], trees: Mapping[str, Parsed | None]) ->
         line = _line(parsed.node, statement.span)
         line.label, line.name = parsed.label, parsed.name
         line.directives = tuple(statement.directives)
+        line.around = openmp.following(() if len(stack) == 1 else previous.around, line.directives)
+        if closed:
+            closed.after = line.directives
+        closed = stack[-1] if line.kind == "End" else None
         _place(line, stack)
+        previous = line
     if len(stack) > 1:
         raise syntax_error(f"this {_word(stack[-1])} has no END", stack[-1].span)
     return root.body

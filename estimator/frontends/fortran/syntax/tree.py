@@ -124,6 +124,8 @@ class Line:
     label: str | None = None
     name: str | None = None
     directives: tuple[tuple[str, Span], ...] = ()
+    around: tuple[tuple[str, Span], ...] = ()  # the OpenMP constructs that are open here
+    after: tuple[tuple[str, Span], ...] = ()  # the directives that follow a construct's end
     body: list[Line] = field(default_factory=list)
     arms: list[Line] = field(default_factory=list)
     end: Line | None = None
