@@ -71,7 +71,8 @@ class Heap:
             state.demand(size, Need.WORK)
         elif any(type(atom) is Index for atom in leaves(size)):
             size = extremes(size, at_witness=True)[1]
-        storage = Storage(block.number, None if type(size) is Unknown else size, alignment)
+        known = None if type(size) is Unknown else size
+        storage = Storage(block.number, known, alignment, heap=block in self._sites)
         if storage != block.storage:
             state.facts.set(vars(block), "storage", storage, SCRATCH)
         state.memory.lay(block, Run(0, REACH, 0 if zeroed else UNDEFINED))

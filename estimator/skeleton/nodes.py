@@ -36,6 +36,7 @@ class Storage:
     number: int
     size: Value | None
     alignment: int
+    heap: bool = False
 
 
 @dataclass(frozen=True, slots=True)
