@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from estimator.cost.cache.footprints import Dims, Piece
+from estimator.cost.cache.layout import PAGE
 from estimator.machine.processor import Cache
 from estimator.symbolic.values import Array
 
@@ -169,10 +170,17 @@ def evicted_within(piece: Piece, distance: float, level: Level) -> float:
     return evicted(load_of(piece, level).own, others, min(others, 0.25), level.ways)
 
 
-def evicted_together(pieces: list[Piece], lanes: list[object], level: Level) -> list[float]:
+class Lane(NamedTuple):
+    """Pieces keep a known distance if `anywhere` is equal, and within a page if `in_page` is."""
+
+    anywhere: object
+    in_page: object
+
+
+def evicted_together(pieces: list[Piece], lanes: list[Lane], level: Level) -> list[float]:
     """The share of each piece that is lost when all are touched between its uses.
 
-    Pieces with equal `lanes` keep a known distance, so they may stay on the same sets.
+    Pieces in one lane may stay on the same sets.
     """
     lines = sum([piece.lines for piece in pieces])
     if lines <= level.ways:
@@ -184,8 +192,9 @@ def evicted_together(pieces: list[Piece], lanes: list[object], level: Level) -> 
     loads = [load_of(piece, level) for piece in pieces]
     mean = sum([load.mean for load in loads])
     variance = sum([load.variance for load in loads])
+    in_page = level.sets * level.line <= PAGE
     spots = [
-        (lane, piece.low // level.line % level.sets, piece.run, piece.dims)
+        (lane[in_page], piece.low // level.line % level.sets, piece.run, piece.dims)
         for lane, piece in zip(lanes, pieces, strict=True)
     ]
     stacks, lumpy = Counter(spots), [load for load in loads if load.lumps]

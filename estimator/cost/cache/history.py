@@ -10,6 +10,7 @@ from itertools import accumulate
 
 from estimator.cost.cache.eviction import (
     Caches,
+    Lane,
     Level,
     beyond_tlb,
     evicted_together,
@@ -166,7 +167,7 @@ def _evicted_between(piece: Piece, low: float, high: float, level: Level) -> flo
 
 def _evicted_among(footprint: Footprint, level: Level) -> dict[Piece, float]:
     pieces = [piece for members in footprint.values() for piece in members]
-    lanes: list[object] = [group for group, members in footprint.items() for _ in members]
+    lanes = [Lane(group, group) for group, members in footprint.items() for _ in members]
     return dict(zip(pieces, evicted_together(pieces, lanes, level), strict=True))
 
 

@@ -17,9 +17,10 @@ from estimator.cost.cache import origins
 from estimator.cost.cache.eviction import Caches
 from estimator.cost.cache.footprints import Footprint
 from estimator.cost.cache.history import History
+from estimator.cost.cache.layout import Extent
 from estimator.cost.cache.origins import Loss, Origin
 from estimator.cost.cache.references import Pattern, Window, footprint
-from estimator.cost.cache.reuse import PAGE, Extent, Repetition, repeated
+from estimator.cost.cache.reuse import Repetition, repeated
 from estimator.cost.steps import Step
 from estimator.skeleton.nodes import Compute, If, Loop
 
@@ -45,6 +46,7 @@ class Analysis(NamedTuple):
     charges: dict[Reference, list[float]]
     runs: dict[Step, float]
     loops: dict[Step, list[list[Repetition]]]
+    extents: dict[int, Extent]
 
 
 @dataclass(slots=True)
@@ -76,7 +78,7 @@ def analyse(program: Step, rank: int, thread: Caches, team: Caches) -> Analysis:
             charges[origin][column] += visit.runs * amount
     settled = origins.settled(charges)
     found = {key: settled.get(origin) or [0.0] * width for key, origin in walk.origins.items()}
-    return Analysis(found, runs, walk.loops)
+    return Analysis(found, runs, walk.loops, walk.extents)
 
 
 def _first_touches(whole: Footprint, caches: Caches) -> list[Loss]:
@@ -108,7 +110,7 @@ class _Walk:
         self.origins: dict[Reference, Origin] = {}
         self.loops: dict[Step, list[list[Repetition]]] = {}
         self._thread, self._team = thread, team
-        self._extents: dict[int, Extent] = {}
+        self.extents: dict[int, Extent] = {}
         self._spent = 0
 
     def _new(self, visit: _Visit) -> _Visit:
@@ -129,9 +131,10 @@ class _Walk:
         match node := step.node:
             case Compute():
                 for access in node.accesses:
-                    if (storage := access.storage).number not in self._extents:
-                        size, alignment = window.size_of(storage), storage.alignment
-                        self._extents[storage.number] = Extent(size, alignment, alignment >= PAGE)
+                    storage, known = access.storage, self.extents.get(access.storage.number)
+                    if known is None or known.storage is not storage:
+                        size = max(window.size_of(storage), known.size if known else 0)
+                        self.extents[storage.number] = Extent(size, storage)
                 line, origin = self._thread.levels[0].line, partial(self._origin, step)
                 return self._new(_Visit(footprint(node.accesses, window, line, origin), block=step))
             case Loop():
@@ -176,7 +179,7 @@ class _Walk:
         parts, repetitions = [], []
         for first, count in _stretches(trips, wanted):
             body = self._body(step, window.inside(loop.index, first, count), {}, cuts)
-            whole = repeated(body.footprint, count, self._caches_for(step), self._extents)
+            whole = repeated(body.footprint, count, self._caches_for(step), self.extents)
             repetitions.append(whole)
             parts.append(self._new(_Visit(whole.footprint, [(body, count)], whole.losses)))
         self.loops.setdefault(step, []).append(repetitions)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from estimator.cost.cache.traffic import Traffic, traffic_per_run
+from estimator.cost.cache.traffic import Share, Traffic, traffic_per_run
 from estimator.cost.classes import Classes, modelled
 from estimator.cost.steps import Step
 from estimator.machine.schema import Machine
@@ -39,11 +39,13 @@ class CacheModel:
         self.ranks = [int(rank) for rank in classes.ranks[chosen]]
         threads = threads if steps[-1].forks else 1
         found = []
-        for rank in self.ranks:
+        for rank, column in zip(self.ranks, chosen, strict=True):
             progress(f"modelling the caches of rank {rank}")
             neighbours = min(ranks_per_node, len(classes.labels) - rank + rank % ranks_per_node)
             busy = neighbours * threads / machine.node.cores
-            found.append(traffic_per_run(steps[-1], rank, machine, busy, threads))
+            own = {block: float(runs[block][column]) for block in blocks}
+            share = Share(machine, busy, threads)
+            found.append(traffic_per_run(steps[-1], rank, own, share, 1 / len(chosen)))
         ratios, line = None, machine.caches["L1"].line
         for block in blocks:
             known = [traffic.get(block) for traffic in found]

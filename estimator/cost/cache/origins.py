@@ -10,6 +10,10 @@ from heapq import heapify, heappop, heappush
 from itertools import count
 from math import inf
 
+import numpy as np
+
+from estimator.symbolic.values import Array
+
 # Columns of a charge. The last three repeat for each level.
 FIRST_TOUCH, NEW_PAGES, TLB, CAPACITY, CONFLICT, WRITE_BACKS = range(6)
 PER_LEVEL = 3
@@ -49,6 +53,12 @@ def lost(origin: Origin, lines: float, level: int, distance: float, capacity: fl
     if dirty := origin.dirty(capacity):
         losses.append((origin, first + WRITE_BACKS, lines * dirty))
     return losses
+
+
+def misses_in(charges: Array, level: int) -> Array:
+    """Of each row of charges."""
+    first = level * PER_LEVEL
+    return np.asarray(charges[:, [FIRST_TOUCH, first + CAPACITY, first + CONFLICT]].sum(axis=1))
 
 
 def shared(a: Origin, first_a: float, b: Origin, first_b: float, written: float) -> Origin:

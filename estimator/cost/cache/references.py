@@ -27,6 +27,24 @@ def on_rank(known: Value, rank: int) -> int:
     return int(known.array[rank]) if isinstance(known, Vector) else cast(int, known)
 
 
+def stride_along(offset: Value, index: Index, rank: int) -> int | None:
+    """The bytes that an offset moves in an iteration, if that is constant."""
+    if type(offset) is not Poly or index not in offset.leaves:
+        return 0
+    stride = 0
+    for term, factor in offset.terms.items():
+        if any(index in atom.leaves for atom in term):
+            others = [atom for atom in term if atom is not index]
+            if len(others) != len(term) - 1 or any(_moves(atom) for atom in others):
+                return None
+            stride += int(evaluate(Poly({tuple(others): factor}), {}, rank))
+    return stride
+
+
+def _moves(atom: Atom) -> bool:
+    return any(type(leaf) is not Symbol for leaf in atom.leaves)
+
+
 @dataclass(slots=True)
 class Window:
     """A stretch of each enclosing loop: its first index and its number of iterations."""

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from estimator.cost.cache.eviction import (
     Caches,
+    Lane,
     Level,
     beyond_tlb,
     evicted_together,
@@ -25,17 +26,8 @@ from estimator.cost.cache.footprints import (
     swept,
     union,
 )
+from estimator.cost.cache.layout import Extent
 from estimator.cost.cache.origins import TLB, Loss, lost
-
-PAGE = 4096
-
-
-class Extent(NamedTuple):
-    """A storage's size on the rank in hand, and whether it starts at a fixed place in a page."""
-
-    size: int
-    alignment: int
-    paged: bool
 
 
 class Repetition(NamedTuple):
@@ -53,6 +45,10 @@ class Repetition(NamedTuple):
     lag: float
     evicted: list[float]
 
+    @property
+    def lines(self) -> float:
+        return self.once + self.growth * (self.trips - 1)
+
 
 class _Path(NamedTuple):
     """A piece of a loop's body, the `whole` that it covers in the loop, and the group of that."""
@@ -61,7 +57,7 @@ class _Path(NamedTuple):
     whole: Piece
     stride: int
     group: Group
-    lane: object
+    lane: Lane
 
 
 def _paths(body: Footprint, trips: float, extents: Mapping[int, Extent]) -> Iterator[_Path]:
@@ -70,8 +66,8 @@ def _paths(body: Footprint, trips: float, extents: Mapping[int, Extent]) -> Iter
         jumps = group.scattered and not stride and trips > 1
         moves = ((0, 1),) * (len(group.moves) - 1) if jumps else group.moves[:-1]
         outer = Group(group.storage, moves, group.scattered and not jumps)
-        lane = group.moves if extent.paged and not group.scattered else group
-        grain = gcd(pieces[0].line, extent.alignment, *[move for move, _ in moves])
+        lane = Lane(group, group.moves if extent.paged and not group.scattered else group)
+        grain = gcd(pieces[0].line, extent.storage.alignment, *[move for move, _ in moves])
         for piece in pieces:
             if jumps:
                 whole = _anywhere(piece, trips, extent)
@@ -117,7 +113,8 @@ def repeated(
             far = evicted_within(pieces[at], distance, level) if lag > 1 else 0.0
             if chance := max(chances[at], far):
                 losses += lost(pieces[at].origin, lines * chance, number, distance, level.capacity)
-    lag = max([1, *[lag for _, lag, _ in followers]])
+    cycles = [places for group in body if 1 < (places := group.moves[-1][1]) < trips - 1]
+    lag = max([1, *cycles, *[lag for _, lag, _ in followers]])
     return Repetition(footprint, losses, trips, once, fresh, lag, evicted)
 
 
@@ -150,9 +147,7 @@ def _lost_pages(paths: list[_Path], trips: float, once: float, caches: Caches) -
             yield piece.origin, TLB, chance * max(0.0, trips * each - whole.pages(page))
 
 
-def _evicted(
-    pieces: list[Piece], lanes: list[object], levels: Sequence[Level]
-) -> list[list[float]]:
+def _evicted(pieces: list[Piece], lanes: list[Lane], levels: Sequence[Level]) -> list[list[float]]:
     """By level and piece. An iteration either takes its rare branches, whole, or does not."""
     rare = [piece.chance < 0.5 and not piece.random for piece in pieces]
     if not any(rare):

@@ -9,12 +9,15 @@ import numpy as np
 from estimator.cost.cache import origins
 from estimator.cost.cache.eviction import Caches, share_of
 from estimator.cost.cache.misses import Reference, analyse
+from estimator.cost.cache.simulation import Simulated, simulate
 from estimator.cost.steps import Step
 from estimator.machine.schema import Machine
+from estimator.skeleton.nodes import Compute
 from estimator.symbolic.values import Array
 
 # Rows of an array's table, whose columns are levels. The first three add up to its misses.
 FIRST_TOUCH, CAPACITY, CONFLICT, WRITE_BACKS = range(4)
+SAMPLING_ERROR = 0.02  # a sampled figure replaces a modelled one only if they differ by more
 _PATTERNS = {"streamed": 0, "strided": 1, "scattered": 2}
 
 
@@ -42,45 +45,98 @@ class Traffic(NamedTuple):
         return cls(misses, nothing, nothing, nothing)
 
 
-def caches_of(machine: Machine, busy: float, threads: int, line: int) -> Caches:
-    """What so many threads have of the levels with this line, if `busy` run on each core."""
-    levels = [share_of(one, busy, threads) for one in machine.caches.values() if one.line == line]
-    entries = machine.tlb.entries * threads / max(1.0, busy)
-    return Caches(tuple(levels), machine.tlb.page, max(1, round(entries)))
+class Share(NamedTuple):
+    """A rank's part of a machine: its `threads`, where `busy` threads run on each core."""
+
+    machine: Machine
+    busy: float
+    threads: int
+
+    def caches(self, threads: int, line: int) -> Caches:
+        """What so many of its threads have of the levels with this line."""
+        caches, tlb = self.machine.caches.values(), self.machine.tlb
+        levels = [share_of(cache, self.busy, threads) for cache in caches if cache.line == line]
+        entries = round(tlb.entries * threads / max(1.0, self.busy))
+        return Caches(tuple(levels), tlb.page, max(1, entries))
 
 
 def traffic_per_run(
-    program: Step, rank: int, machine: Machine, busy: float, threads: int
+    program: Step, rank: int, runs: Mapping[Step, float], share: Share, effort: float = 1.0
 ) -> dict[Step, Traffic]:
-    """For each block that a rank of so many threads runs, with `busy` threads on each core."""
-    lines = [cache.line for cache in machine.caches.values()]
+    """For each block that a rank runs so often. `effort` is the share of a simulation to spend."""
+    caches = list(share.machine.caches.values())
+    lines = [cache.line for cache in caches]
     analyses = {
-        line: analyse(program, rank, *(caches_of(machine, busy, n, line) for n in (1, threads)))
+        line: analyse(program, rank, share.caches(1, line), share.caches(share.threads, line))
         for line in dict.fromkeys(lines)
     }
     first = analyses[lines[0]]
-    references = list(first.charges)
+    references = [one for one in first.charges if first.runs[one.block] > 0]
+    blocks = [block for block, count in first.runs.items() if count > 0 and runs[block] > 0]
+    references = [one for one in references if runs[one.block] > 0]
     if not references:
-        return {block: Traffic.streaming([0.0] * len(lines)) for block in first.runs}
-    charges = np.array(list(first.charges.values()))
+        return {block: Traffic.streaming([0.0] * len(lines)) for block in blocks}
+    # Stretches only approach a block's true number of runs.
+    scale = np.array([runs[one.block] / first.runs[one.block] for one in references])[:, None]
     table = np.zeros((len(references), 4, len(lines)))
     for line, analysis in analyses.items():
-        amounts = charges if analysis is first else _matched(references, analysis.charges)
+        amounts = _matched(references, analysis.charges) * scale
         chosen = [at for at, one in enumerate(lines) if one == line]
+        if analysis is first:
+            pages = amounts[:, [origins.TLB, origins.NEW_PAGES]]
         table[:, FIRST_TOUCH, chosen] = amounts[:, origins.FIRST_TOUCH, None]
         by_level = amounts[:, origins.CAPACITY :].reshape(-1, len(chosen), origins.PER_LEVEL)
         table[:, CAPACITY:, chosen] = by_level.transpose(0, 2, 1)
+        if share.threads == 1 and effort:
+            levels = share.caches(1, line).levels
+            for at, simulated in simulate(program, rank, runs, analysis, levels, effort):
+                _correct(references, table[:, :, chosen[at]], simulated)
     _limit(table, lines)
-    for at, cache in enumerate(machine.caches.values()):
+    for at, cache in enumerate(caches):
         # The lines that a level holds at the end are never written back.
-        level = share_of(cache, busy, threads)
+        capacity = share_of(cache, share.busy, share.threads).capacity
         fetched = table[:, :WRITE_BACKS, at].sum()
-        table[:, WRITE_BACKS, at] *= 1 - level.capacity / max(fetched, level.capacity)
-    return _by_block(references, table, charges[:, [origins.TLB, origins.NEW_PAGES]], first.runs)
+        table[:, WRITE_BACKS, at] *= 1 - capacity / max(fetched, capacity)
+    return _by_block(references, table, pages, {block: runs[block] for block in blocks})
+
+
+def _correct(references: list[Reference], table: Array, simulated: Simulated) -> None:
+    """Puts simulated misses in one level's table. Footprints still say what causes them."""
+    rows: dict[tuple[Step, str], list[int]] = {}
+    for at, (block, name, _) in enumerate(references):
+        rows.setdefault((block, name), []).append(at)
+    totals = {key: misses for key, misses in simulated.misses.items() if key in rows}
+    for (block, name), misses in simulated.misses.items():
+        # Neighbours in a line go under the first one's name.
+        if (block, name) not in rows and (key := next((k for k in totals if k[0] is block), None)):
+            totals[key] += misses
+    for key, misses in totals.items():
+        part = table[rows[key]]
+        modelled = part[:, :WRITE_BACKS].sum()
+        if not simulated.exact and abs(misses - modelled) <= SAMPLING_ERROR * misses:
+            continue
+        first, again = part[:, FIRST_TOUCH].sum(), part[:, CAPACITY:WRITE_BACKS].sum()
+        dirty = part[:, WRITE_BACKS].sum() / modelled if modelled else _writes(*key)
+        if misses <= first or (misses < 1.1 * first and not again):
+            part[:, FIRST_TOUCH] *= misses / (first or 1.0)
+            part[:, CAPACITY:WRITE_BACKS] = 0
+        elif again > 0.1 * (misses - first):
+            part[:, CAPACITY:WRITE_BACKS] *= (misses - first) / again
+        else:
+            part[0, CONFLICT] += misses - first - again
+        part[:, WRITE_BACKS] = part[:, :WRITE_BACKS].sum(axis=1) * dirty
+        table[rows[key]] = part
+
+
+def _writes(block: Step, name: str) -> bool:
+    assert type(block.node) is Compute
+    return any(access.write and access.name == name for access in block.node.accesses)
 
 
 def _matched(references: list[Reference], charges: dict[Reference, list[float]]) -> Array:
-    """Charges at another line size, where a reference may have another pattern."""
+    """Charges by reference. At another line size, a reference may have another pattern."""
+    if len(references) == len(charges) and references == list(charges):
+        return np.array(list(charges.values()))
     rows = {reference: at for at, reference in enumerate(references)}
     near = {reference[:2]: at for reference, at in rows.items()}
     amounts = np.zeros((len(references), len(next(iter(charges.values())))))
@@ -93,8 +149,11 @@ def _matched(references: list[Reference], charges: dict[Reference, list[float]])
 def _limit(table: Array, lines: list[int]) -> None:
     """A level is only asked for what the one above it missed."""
     for at in range(1, len(lines)):
+        parts = ceil(lines[at - 1] / lines[at])
+        first = table[:, FIRST_TOUCH, at]
+        np.minimum(first, table[:, FIRST_TOUCH, at - 1] * parts, out=first)
         above, here = table[:, :WRITE_BACKS, at - 1 : at + 1].sum(axis=1).T
-        asked = above * ceil(lines[at - 1] / lines[at])
+        asked = above * parts
         again = here - table[:, FIRST_TOUCH, at]
         excess = np.clip(here - asked, 0, again)
         table[:, CAPACITY:, at] *= (1 - excess / np.maximum(again, 1e-300))[:, None]
@@ -106,7 +165,7 @@ def _by_block(
     numbers = {block: at for at, block in enumerate(runs)}
     blocks = np.array([numbers[reference.block] for reference in references])
     patterns = np.array([_PATTERNS[reference.pattern] for reference in references])
-    counts = np.maximum(list(runs.values()), 1e-300)[blocks]
+    counts = np.array(list(runs.values()))[blocks]
     table = table / counts[:, None, None]
     sums, paged = np.zeros((len(runs), 4, table.shape[2])), np.zeros((len(runs), 2))
     np.add.at(sums, (blocks, patterns), table[:, :WRITE_BACKS].sum(axis=1))
@@ -119,8 +178,7 @@ def _by_block(
         known[name] = known[name] + rows if name in known else rows
     return {
         block: Traffic(misses, strided, scattered, written, again + new, new, arrays[block])
-        for (block, count), (misses, strided, scattered, written), (again, new) in zip(
-            runs.items(), sums.tolist(), paged.tolist(), strict=True
+        for block, (misses, strided, scattered, written), (again, new) in zip(
+            runs, sums.tolist(), paged.tolist(), strict=True
         )
-        if count > 0
     }

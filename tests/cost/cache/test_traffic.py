@@ -2,7 +2,8 @@
 
 import pytest
 
-from estimator.cost.cache.traffic import CAPACITY, CONFLICT, FIRST_TOUCH, traffic_per_run
+from estimator.cost.cache.traffic import CAPACITY, CONFLICT, FIRST_TOUCH, Share, traffic_per_run
+from estimator.cost.classes import Classes
 from estimator.cost.steps import lower
 from estimator.skeleton.nodes import Skeleton
 from tests.support.timed import array, block, loop, round_machine
@@ -13,7 +14,8 @@ L1, L2 = range(2)  # of 128 and 2,048 lines
 def traffic(*body):
     """Of a mean run of each block, in order."""
     steps = lower(Skeleton(1, body))
-    found = traffic_per_run(steps[-1], 0, round_machine(), 1 / 8, 1)
+    runs = {step: float(count[0]) for step, count in Classes(steps).runs(steps).items()}
+    found = traffic_per_run(steps[-1], 0, runs, Share(round_machine(), 1 / 8, 1))
     return [found[step] for step in steps if step in found]
 
 
