@@ -8,7 +8,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from estimator.api import ByRank, Estimate, Figures, Loop, Routine, Time, estimate
+    from estimator.api import (
+        ByRank,
+        Estimate,
+        Figures,
+        Loop,
+        Routine,
+        Simulation,
+        Time,
+        estimate,
+        simulate,
+    )
     from estimator.diagnostics import Diagnostic, InputError, Span
 
 __all__ = [
@@ -19,9 +29,11 @@ __all__ = [
     "InputError",
     "Loop",
     "Routine",
+    "Simulation",
     "Span",
     "Time",
     "estimate",
+    "simulate",
 ]
 
 if not TYPE_CHECKING:  # a type checker would take this to mean that every name exists

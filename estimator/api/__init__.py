@@ -1,4 +1,4 @@
-"""The public entry point. It checks its arguments, then loads and runs the stages."""
+"""The public entry points. They check their arguments, then load and run the stages."""
 
 from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
@@ -7,6 +7,7 @@ from estimator.api import request
 from estimator.api.results import ByRank, Estimate, Figures, Loop, Routine, Time
 from estimator.api.stack import run_deep
 from estimator.diagnostics import Diagnostic, InputError, Span
+from estimator.network.results import Simulation
 
 __all__ = [
     "ByRank",
@@ -16,9 +17,11 @@ __all__ = [
     "InputError",
     "Loop",
     "Routine",
+    "Simulation",
     "Span",
     "Time",
     "estimate",
+    "simulate",
 ]
 
 
@@ -45,25 +48,42 @@ def estimate(
     The keywords are the options of `p3t estimate`; `arguments` are the program's own. `progress`
     is told, from another thread, what is being done. Bad input raises `InputError`.
     """
-    asked = request.Request(
-        paths=request.sources(paths),
-        machine=request.text("--machine", machine),
-        ranks=request.count("--ranks", ranks),
-        threads=request.count("--threads", threads),
-        ranks_per_node=(
-            None if ranks_per_node is None else request.count("--ranks-per-node", ranks_per_node)
-        ),
-        hertz=None if frequency is None else request.hertz(frequency),
-        memory_mode=None if memory_mode is None else request.text("--memory-mode", memory_mode),
-        defines=request.definitions("-D", defines or {}),
-        include_dirs=request.folders(include_dirs),
-        entry=entry,
-        settings=request.definitions("--set", set or {}),
-        symbols=request.symbols(symbols),
-        assume=request.settlements(assume),
-        arguments=request.texts("arguments", arguments),
-        by_rank=by_rank,
-    )
+    asked = request.checked(locals())
     from estimator.api.stages import run
 
     return run_deep(lambda: run(asked, progress or (lambda _: None)))
+
+
+def simulate(
+    *paths: str | PathLike[str],
+    machine: str | PathLike[str] = "generic",
+    ranks: int = 1,
+    threads: int = 1,
+    ranks_per_node: int | None = None,
+    mapping: str = "block",
+    frequency: str | None = None,
+    memory_mode: str | None = None,
+    loggops: str | None = None,
+    defines: Mapping[str, str | int | float] | None = None,
+    include_dirs: Iterable[str | PathLike[str]] = (),
+    entry: str | None = None,
+    set: Mapping[str, str | int | float] | None = None,
+    exact: bool = False,
+    assume: Iterable[str] = (),
+    arguments: Iterable[str] = (),
+    match_table: int = 256,
+    timeline: bool = False,
+    goal: bool = False,
+    by_rank: bool = False,
+    progress: Callable[[str], None] | None = None,
+) -> Simulation:
+    """Simulate the messages of a program, or of a GOAL file.
+
+    The keywords are the options of `p3t simulate`. A deadlock is part of the result, and only bad
+    input raises `InputError`.
+    """
+    asked = request.checked(locals())
+    from estimator.api.simulation import Extras, run
+
+    extras = Extras(mapping, loggops, exact, match_table, timeline, goal)
+    return run_deep(lambda: run(asked, extras, progress or (lambda _: None)))

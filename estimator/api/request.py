@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from estimator.diagnostics import Diagnostic, InputError
 from estimator.evaluate.options import Settlement
@@ -39,6 +39,33 @@ class Request:
     assume: tuple[Settlement, ...]
     arguments: tuple[str, ...]
     by_rank: bool
+
+
+def checked(given: Mapping[str, Any]) -> Request:
+    """Takes the parameters of `estimate` or `simulate` by name."""
+    return Request(
+        paths=sources(given["paths"]),
+        machine=text("--machine", given["machine"]),
+        ranks=count("--ranks", given["ranks"]),
+        threads=count("--threads", given["threads"]),
+        ranks_per_node=(
+            None
+            if given["ranks_per_node"] is None
+            else count("--ranks-per-node", given["ranks_per_node"])
+        ),
+        hertz=None if given["frequency"] is None else hertz(given["frequency"]),
+        memory_mode=None
+        if given["memory_mode"] is None
+        else text("--memory-mode", given["memory_mode"]),
+        defines=definitions("-D", given["defines"] or {}),
+        include_dirs=folders(given["include_dirs"]),
+        entry=given["entry"],
+        settings=definitions("--set", given["set"] or {}),
+        symbols=symbols(given.get("symbols", ())),
+        assume=settlements(given["assume"]),
+        arguments=texts("arguments", given["arguments"]),
+        by_rank=given["by_rank"],
+    )
 
 
 def refuse(message: str, help: str = "") -> NoReturn:

@@ -13,22 +13,31 @@ from estimator.evaluate.program import evaluate
 from estimator.frontends.discovery import Program, discover
 from estimator.ir.nodes import Unit
 from estimator.machine import loading, modes
+from estimator.machine.schema import Machine
 from estimator.network.timing import predict
 
 Progress = Callable[[str], None]
 
 
-def run(request: Request, progress: Progress) -> Estimate:
+def machine_of(request: Request) -> Machine:
     machine = loading.load(request.machine)
     if request.hertz is not None:
         machine = machine.at_frequency(request.hertz)
     if request.memory_mode is not None:
         machine = modes.in_mode(machine, request.memory_mode)
-    fitting = max(1, machine.cores_per_node // request.threads)
+    return machine
+
+
+def ranks_per_node(request: Request, machine: Machine, ranks: int) -> int:
+    return min(ranks, request.ranks_per_node or max(1, machine.cores_per_node // request.threads))
+
+
+def run(request: Request, progress: Progress) -> Estimate:
+    machine = machine_of(request)
     options = Options(
         ranks=request.ranks,
         threads=request.threads,
-        ranks_per_node=min(request.ranks, request.ranks_per_node or fitting),
+        ranks_per_node=ranks_per_node(request, machine, request.ranks),
         entry=request.entry,
         argv=request.arguments,
         settings=dict(request.settings),

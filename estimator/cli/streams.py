@@ -61,6 +61,14 @@ def check_writable(path: Path) -> None:
         raise _unwritable(path, f"there is no folder {path.parent}")
 
 
+def check_distinct(inputs: Sequence[str], outputs: Sequence[Path | None]) -> None:
+    taken = set(map(os.path.realpath, inputs))
+    for path in filter(None, outputs):
+        if os.path.realpath(path) in taken:
+            raise _unwritable(path, "it is also read, or written, as another file of this run")
+        taken.add(os.path.realpath(path))
+
+
 def deliver(text: str, path: Path | None = None) -> None:
     try:
         if path is None:

@@ -28,9 +28,9 @@ def render(estimate: Estimate) -> str:
         **(symbolic if estimate.symbols else {}),
         "routines": [_routine(routine, estimate) for routine in estimate.routines],
         "loops": [_loop(loop, estimate) for loop in estimate.loops],
-        "assumptions": list(map(_diagnostic, estimate.assumptions)),
-        "warnings": list(map(_diagnostic, estimate.warnings)),
-        "notes": list(map(_diagnostic, estimate.notes)),
+        "assumptions": list(map(diagnostic, estimate.assumptions)),
+        "warnings": list(map(diagnostic, estimate.warnings)),
+        "notes": list(map(diagnostic, estimate.notes)),
     }
     return json.dumps(report, indent=2, allow_nan=False) + "\n"
 
@@ -89,13 +89,13 @@ def _by_rank(figures: Figures) -> dict[str, Any]:
     return {"by_rank": {name: column for name, column in columns if column is not None}}
 
 
-def _diagnostic(diagnostic: Diagnostic) -> dict[str, Any]:
-    file, line, column = diagnostic.span or ("", 0, 0)
+def diagnostic(told: Diagnostic) -> dict[str, Any]:
+    file, line, column = told.span or ("", 0, 0)
     return {
-        "code": diagnostic.code,
+        "code": told.code,
         "file": file,
         "line": line,
         "column": column,
-        "message": diagnostic.message,
-        "help": diagnostic.help,
+        "message": told.message,
+        "help": told.help,
     }

@@ -39,25 +39,25 @@ def times(parts: Sequence[Part], estimate: Estimate) -> Iterator[Text]:
         for number, part in enumerate(parts, 1)
     ]
     headings = ["#", "own", "total", "compute", "transfer", "bound by", "where"]
-    return _columns(headings, rows, left=2)
+    return columns(headings, rows, left=2)
 
 
 def counts(parts: Sequence[Part], estimate: Estimate) -> Iterator[Text]:
     """Columns that are 0 or 1 for the whole program are left out."""
     name = "iterations" if isinstance(parts[0], Loop) else "calls"
-    columns: dict[str, list[Cell]] = {
+    cells: dict[str, list[Cell]] = {
         "#": [str(number + 1) for number in range(len(parts))],
         name: [marked(count(getattr(part, name)), part, name) for part in parts],
         "flops": [marked(count(part.flops), part, "flops") for part in parts],
     }
     if estimate.ranks > 1:
-        columns["imbal."] = [marked(_ratio(part.imbalance), part, "flops", name) for part in parts]
+        cells["imbal."] = [marked(_ratio(part.imbalance), part, "flops", name) for part in parts]
     if estimate.totals.messages or "messages" in estimate.totals.assumed:
-        columns["messages"] = [marked(count(part.messages), part, "messages") for part in parts]
-        columns["bytes"] = [marked(size(part.bytes), part, "bytes") for part in parts]
+        cells["messages"] = [marked(count(part.messages), part, "messages") for part in parts]
+        cells["bytes"] = [marked(size(part.bytes), part, "bytes") for part in parts]
     for level in estimate.totals.cache_misses:
-        columns[f"{level} miss"] = [count(part.cache_misses.get(level, 0)) for part in parts]
-    return _columns(list(columns), list(zip(*columns.values(), strict=True)))
+        cells[f"{level} miss"] = [count(part.cache_misses.get(level, 0)) for part in parts]
+    return columns(list(cells), list(zip(*cells.values(), strict=True)))
 
 
 def energies(parts: Sequence[Part]) -> Iterator[Text]:
@@ -68,11 +68,11 @@ def energies(parts: Sequence[Part]) -> Iterator[Text]:
         if part.energy is not None:
             rows[-1] += marked(physical(part.energy, "J"), part), physical(part.power or 0, "W")
     headings = ["#", "pure compute", "overlap", "stall", "energy", "power"]
-    return _columns(headings[: len(rows[0])], rows)
+    return columns(headings[: len(rows[0])], rows)
 
 
 def ranks(by_rank: ByRank, totals: Figures) -> Iterator[Text]:
-    columns: dict[str, list[Cell]] = {
+    cells: dict[str, list[Cell]] = {
         "rank": list(map(str, range(len(by_rank.flops)))),
         "flops": [marked(count(each), totals, "flops") for each in by_rank.flops],
         "messages": [marked(count(each), totals, "messages") for each in by_rank.messages],
@@ -81,7 +81,7 @@ def ranks(by_rank: ByRank, totals: Figures) -> Iterator[Text]:
         "transfer": list(map(seconds, by_rank.transfer or ())),
         "wait": list(map(seconds, by_rank.wait or ())),
     }
-    return _columns(list(columns), list(zip(*columns.values(), strict=True)))
+    return columns(list(cells), list(zip(*cells.values(), strict=True)))
 
 
 def labelled(rows: Sequence[tuple[str, Text]]) -> Table:
@@ -98,7 +98,7 @@ def _ratio(imbalance: float) -> str:
     return f"{imbalance:.2f}" if imbalance < 100 else f"{imbalance:.0f}"
 
 
-def _columns(
+def columns(
     headings: Sequence[str], rows: Sequence[Sequence[Cell]], left: int = 0
 ) -> Iterator[Text]:
     """Right-aligned but for the last `left`. Rich's tables would cut a long figure or path."""

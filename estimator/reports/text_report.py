@@ -48,7 +48,7 @@ def _hottest(parts: Sequence[Part], estimate: Estimate, everything: bool) -> lis
     return [part for part in ranked[:HOTTEST] if part.time.own > NEGLIGIBLE * estimate.time.total]
 
 
-def _heading(title: str, remark: str = "") -> Text:
+def heading(title: str, remark: str = "") -> Text:
     return Text.assemble((title, "bold"), (f" ({remark})" if remark else "", "dim"))
 
 
@@ -101,9 +101,9 @@ def _parts(kind: str, parts: Sequence[Part], of: int, estimate: Estimate) -> Sec
     if not parts:
         return
     if len(parts) < of:
-        yield _heading(f"Hottest {kind}s", f"{len(parts)} of {of}; --all lists them all")
+        yield heading(f"Hottest {kind}s", f"{len(parts)} of {of}; --all lists them all")
     else:
-        yield _heading(f"{kind.capitalize()}s")
+        yield heading(f"{kind.capitalize()}s")
     yield from tables.times(parts, estimate)
     yield Text()
     yield from tables.counts(parts, estimate)
@@ -117,14 +117,14 @@ def _parts(kind: str, parts: Sequence[Part], of: int, estimate: Estimate) -> Sec
 
 def _ranks(totals: Figures) -> Section:
     if totals.by_rank:
-        yield _heading("Ranks")
+        yield heading("Ranks")
         yield from tables.ranks(totals.by_rank, totals)
 
 
 def _formulas(estimate: Estimate, parts: Sequence[Part]) -> Section:
     if not estimate.symbols:
         return
-    yield _heading("Formulas", f"in {printable(', '.join(estimate.symbols))}")
+    yield heading("Formulas", f"in {printable(', '.join(estimate.symbols))}")
     owners = [(Text("program"), estimate.totals), *((tables.place(part), part) for part in parts)]
     for title, figures in owners:
         shown = {name: text for name, text in figures.formulas.items() if text != "0"}
@@ -148,6 +148,6 @@ def _assumptions(estimate: Estimate, width: int, everything: bool) -> Section:
         remarks.append(f"{len(shown)} of {len(made)}; --all lists them all")
     if any(part.assumed for part in (estimate.totals, *estimate.loops, *estimate.routines)):
         remarks.append("~ marks what rests on them")
-    yield _heading("Assumptions", "; ".join(remarks))
+    yield heading("Assumptions", "; ".join(remarks))
     for assumption in shown:
         yield from describe(assumption, "warning", width)

@@ -1,0 +1,74 @@
+"""Takes a request for a simulation through the stages."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import isfinite
+
+from estimator.api.request import Request, count, refuse
+from estimator.api.stages import machine_of, ranks_per_node
+from estimator.network.fabric import Mapping, fabric_of
+from estimator.network.goal.reading import read
+from estimator.network.graph import LogGOPS
+from estimator.network.results import Simulation
+from estimator.network.simulation import Wishes, simulate_graph
+
+Progress = Callable[[str], None]
+
+_DEFAULTS = LogGOPS(L=2500, o=1500, g=1000, G=6, O=0, S=65535)  # LogGOPSim's
+_MAPPINGS: dict[str, Mapping] = {"block": "block", "cyclic": "cyclic"}
+_MAX_PARAMETER = 1e18
+
+
+@dataclass(frozen=True, slots=True)
+class Extras:
+    """The keywords that `estimate` does not have, as they were given."""
+
+    mapping: str
+    loggops: str | None
+    exact: bool
+    match_table: int
+    timeline: bool
+    goal: bool
+
+
+def run(request: Request, extras: Extras, progress: Progress) -> Simulation:
+    if extras.mapping not in _MAPPINGS:
+        refuse(f"--mapping is block or cyclic, not `{extras.mapping}`")
+    wishes = Wishes(
+        plain=None if extras.loggops is None else _parameters(extras.loggops),
+        exact=extras.exact,
+        table_size=count("--match-table", extras.match_table),
+        by_rank=request.by_rank,
+        timeline=extras.timeline,
+        goal=extras.goal,
+    )
+    if not any(path.suffix.lower() == ".goal" for path in request.paths):
+        refuse("only a .goal file can be simulated")
+    if len(request.paths) > 1:
+        refuse("a GOAL file is simulated alone", "name one .goal file, or source files")
+    machine = machine_of(request)
+    progress(f"reading {request.paths[0]}")
+    graph = read(request.paths[0])
+    if request.ranks not in (1, graph.ranks):
+        refuse(f"{request.paths[0]} has {graph.ranks:,} ranks, not {request.ranks:,}", "drop -n")
+    per_node = ranks_per_node(request, machine, graph.ranks)
+    fabric = fabric_of(machine, graph.ranks, per_node, _MAPPINGS[extras.mapping])
+    return simulate_graph(graph, fabric, wishes, progress)
+
+
+def _parameters(given: str) -> LogGOPS:
+    form = "write --loggops L=2500,o=1500,g=1000,G=6,O=0,S=65535; these are the defaults"
+    values: dict[str, float] = {}
+    for part in given.split(","):
+        name, _, text = map(str.strip, part.partition("="))
+        if name not in LogGOPS._fields:
+            refuse(f"`{name}` is not a LogGOPS parameter", form)
+        if name in values:
+            refuse(f"--loggops gives {name} twice")
+        try:
+            value = values[name] = float(text)
+        except ValueError:
+            refuse(f"{name} in --loggops must be a number without a unit, not `{text}`", form)
+        if not (isfinite(value) and 0 <= value <= _MAX_PARAMETER):
+            refuse(f"{name} in --loggops must be from 0 to {_MAX_PARAMETER:.0e}, not {text}")
+    return _DEFAULTS._replace(**values)

@@ -1,0 +1,122 @@
+"""The options of the commands that read a program, and how they join those of p3t.toml."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+from typer import Argument, Option
+
+from estimator.cli import streams
+from estimator.diagnostics import Diagnostic
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+def option(*names: str, metavar: str, help: str) -> Any:
+    return Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+Paths = Annotated[list[str] | None, Argument(metavar="PATH", hidden=True)]
+Machine = Annotated[
+    str | None,
+    option("--machine", metavar="NAME|FILE", help="See `p3t machines`. Default: generic."),
+]
+Ranks = Annotated[
+    int | None, option("-n", "--ranks", metavar="RANKS", help="MPI ranks. Default: 1.")
+]
+Threads = Annotated[
+    int | None, option("--threads", metavar="T", help="OpenMP threads a rank. Default: 1.")
+]
+RanksPerNode = Annotated[
+    int | None,
+    option("--ranks-per-node", metavar="N", help="Default: a node's cores over the threads."),
+]
+Frequency = Annotated[
+    str | None, option("--frequency", metavar="F", help="Clock rate, such as 1.2GHz.")
+]
+MemoryMode = Annotated[
+    str | None,
+    option("--memory-mode", metavar="MODE", help="The machine's, or a speed such as 50%."),
+]
+Defines = Annotated[list[str] | None, option("-D", metavar="NAME[=VALUE]", help="Define a macro.")]
+IncludeDirs = Annotated[
+    list[str] | None, option("-I", metavar="DIR", help="Look here for included files.")
+]
+Entry = Annotated[
+    str | None,
+    option("--entry", metavar="ROUTINE", help="The main program or routine to estimate."),
+]
+Settings = Annotated[
+    list[str] | None,
+    option(
+        "--set",
+        metavar="NAME=VALUE",
+        help="Override a named constant, macro, input or entry argument.",
+    ),
+]
+Assume = Annotated[
+    list[str] | None,
+    option(
+        "--assume",
+        metavar="FILE:LINE:WHAT",
+        help="Settle a loop with trips=N, or a branch with prob=P.",
+    ),
+]
+ByRank = Annotated[bool, Option("--by-rank", help="Give each rank's figures too.")]
+Form = Annotated[Format | None, option("--format", metavar="text|json", help="Default: text.")]
+Output = Annotated[
+    Path | None, option("-o", "--output", metavar="FILE", help="Write the report here.")
+]
+NoConfig = Annotated[bool, Option("--no-config", help="Ignore p3t.toml.")]
+
+_AS_GIVEN = "machine ranks threads ranks_per_node frequency memory_mode include_dirs entry assume"
+
+
+class Chosen(NamedTuple):
+    """`keywords` are for the API. `notes` tell of a p3t.toml that was read."""
+
+    paths: list[str]
+    keywords: dict[str, Any]
+    everything: bool
+    form: Format
+    output: Path | None
+    notes: tuple[Diagnostic, ...]
+
+
+def chosen(given: Mapping[str, Any]) -> Chosen:
+    """Takes a command's parameters by name."""
+    from estimator.api import project
+
+    flags = {
+        **{name: given[name] for name in _AS_GIVEN.split()},
+        "paths": given["paths"] or None,
+        "defines": _pairs(given["defines"], alone="1"),
+        "set": _pairs(given["settings"], alone=""),
+        "symbols": given.get("symbols"),
+        "arguments": given["context"].obj,
+        "by_rank": given["by_rank"] or None,
+        "all": given["everything"] or None,
+        "format": given["form"],
+    }
+    file = None if given["no_config"] else project.find(given["paths"] or [])
+    keywords = project.merge(project.read(file) if file else {}, flags)
+    output = None if given["output"] == Path("-") else given["output"]
+    if output:
+        streams.check_writable(output)
+    return Chosen(
+        keywords.pop("paths", []),
+        keywords,
+        keywords.pop("all", False),
+        keywords.pop("format", Format.TEXT),
+        output,
+        (project.note(file),) if file else (),
+    )
+
+
+def _pairs(given: list[str] | None, alone: str) -> dict[str, str]:
+    parts = (text.partition("=") for text in given or [])
+    return {name.strip(): value if equals else alone for name, equals, value in parts}

@@ -1,0 +1,102 @@
+"""`p3t simulate`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from estimator.cli import options, streams
+from estimator.cli.options import option
+
+EPILOG = "Example: p3t simulate src/ --machine bgq -n 1024 --timeline run.json -- input.dat"
+DEADLOCK = 1
+
+
+def simulate(
+    context: typer.Context,
+    paths: options.Paths = None,
+    machine: options.Machine = None,
+    ranks: options.Ranks = None,
+    threads: options.Threads = None,
+    ranks_per_node: options.RanksPerNode = None,
+    mapping: Annotated[
+        str, option("--mapping", metavar="block|cyclic", help="Of ranks to nodes. Default: block.")
+    ] = "block",
+    frequency: options.Frequency = None,
+    memory_mode: options.MemoryMode = None,
+    loggops: Annotated[
+        str | None,
+        option(
+            "--loggops",
+            metavar="L=NS,o=NS,g=NS,G=NS,O=NS,S=BYTES",
+            help="Plain LogGOPS, in place of the machine's network.",
+        ),
+    ] = None,
+    defines: options.Defines = None,
+    include_dirs: options.IncludeDirs = None,
+    entry: options.Entry = None,
+    settings: options.Settings = None,
+    assume: options.Assume = None,
+    exact: Annotated[
+        bool, typer.Option("--exact", help="Run every event, without short cuts.")
+    ] = False,
+    match_table: Annotated[
+        int,
+        option("--match-table", metavar="N", help="Entries of a hardware table. Default: 256."),
+    ] = 256,
+    timeline: Annotated[
+        Path | None, option("--timeline", metavar="FILE", help="Write a timeline for Perfetto.")
+    ] = None,
+    goal: Annotated[
+        Path | None, option("--goal", metavar="FILE", help="Write the program as GOAL.")
+    ] = None,
+    by_rank: options.ByRank = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="List every line, histogram and assumption.")
+    ] = False,
+    form: options.Form = None,
+    output: options.Output = None,
+    no_config: options.NoConfig = False,
+) -> None:
+    """Simulate messages and their matching; find deadlocks.
+
+    A PATH is a source file, a folder or a .goal file. The program's own arguments go after `--`.
+    The exit status is 1 after a deadlock.
+    """
+    asked = options.chosen(locals())
+    from dataclasses import replace
+
+    from estimator import api
+    from estimator.reports import simulation_report
+
+    for file in filter(None, (timeline, goal)):
+        streams.check_writable(file)
+    streams.check_distinct(asked.paths, [timeline, goal, asked.output])
+    asked.keywords.pop("symbols", None)  # p3t.toml may have them, for formulas
+    with streams.progress() as progress:
+        result = api.simulate(
+            *asked.paths,
+            **asked.keywords,
+            mapping=mapping,
+            loggops=loggops,
+            exact=exact,
+            match_table=match_table,
+            timeline=timeline is not None,
+            goal=goal is not None,
+            progress=progress,
+        )
+    result = replace(result, notes=(*asked.notes, *result.notes))
+    streams.tell(result.warnings, "warning", asked.everything)
+    for path, text in ((timeline, result.timeline), (goal, result.goal)):
+        if text is not None:
+            streams.deliver(text, path)
+    if asked.form == options.Format.JSON:
+        streams.deliver(simulation_report.as_json(result), asked.output)
+    else:
+        screen = streams.screen(None if asked.output else sys.stdout)
+        streams.deliver(simulation_report.as_text(result, screen, asked.everything), asked.output)
+    if result.deadlocked:
+        if asked.output or asked.form == options.Format.JSON:
+            streams.tell(result.findings[:1], "error")
+        raise typer.Exit(DEADLOCK)

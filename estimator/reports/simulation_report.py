@@ -1,0 +1,181 @@
+"""A simulation as text, and as JSON. Scripts depend on the keys: add to them, never rename one."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from rich.text import Text
+
+from estimator.api import Diagnostic, Simulation
+from estimator.network.results import Distribution, Queues
+from estimator.reports import json_report
+from estimator.reports.messages import Severity, describe
+from estimator.reports.quantities import count, counted, seconds, share, size
+from estimator.reports.tables import Cell, columns
+from estimator.reports.terminal import Screen, literal, printable, unbroken
+from estimator.reports.text_report import Section, heading
+
+FORMAT_VERSION = 1
+FEW = 5  # rows of a table, unless all are asked for
+BAR = 30
+
+
+def as_json(simulation: Simulation) -> str:
+    report = {"format_version": FORMAT_VERSION, **_plain(simulation)}
+    for text in ("timeline", "goal"):
+        report.pop(text, None)
+    return json.dumps(report, default=_plain, indent=2, allow_nan=False) + "\n"
+
+
+def _plain(value: object) -> dict[str, Any]:
+    if isinstance(value, Diagnostic):
+        return json_report.diagnostic(value)
+    return {name: field for name, field in vars(value).items() if field is not None}
+
+
+def as_text(simulation: Simulation, screen: Screen, everything: bool = False) -> str:
+    limit = None if everything else FEW
+    sections = (
+        _headline(simulation),
+        _told("Findings", simulation.findings, None, screen),
+        _critical_path(simulation, limit),
+        _matching(simulation),
+        _receives(simulation, limit),
+        _histograms(simulation.matching.queues if everything else {}),
+        _ranks(simulation),
+        _told("Assumptions", simulation.assumptions, limit, screen),
+        (line for note in simulation.notes for line in describe(note, "note", screen.width)),
+    )
+    return "\n".join(filter(None, map(screen.show, sections)))
+
+
+def _headline(simulation: Simulation) -> Section:
+    total, parts = simulation.time["total"], dict(simulation.time)
+    del parts["total"]
+    nodes = -(-simulation.ranks // simulation.ranks_per_node)
+    run = printable(simulation.machine), counted(simulation.ranks, "rank"), counted(nodes, "node")
+    title = "Deadlock after" if simulation.deadlocked else "Simulated time:"
+    yield Text.assemble((f"{title} {seconds(total)}", "bold"), f" on {', '.join(run)}")
+    yield Text(
+        "  " + ", ".join(f"{name} {seconds(t)} ({share(t, total)})" for name, t in parts.items())
+    )
+    yield Text(f"  {counted(simulation.events, 'event')}")
+
+
+def _part_of(shown: Sequence[object], whole: Sequence[object]) -> str:
+    return f"{len(shown)} of {len(whole)}; --all lists them all" * (len(shown) < len(whole))
+
+
+def _told(title: str, told: Sequence[Diagnostic], limit: int | None, screen: Screen) -> Section:
+    if told:
+        yield heading(title, _part_of(told[:limit], told))
+    for one in told[:limit]:
+        severity: Severity = "error" if one.code == "deadlock" else "warning"
+        yield from describe(one, severity, screen.width)
+
+
+def _place(file: str, line: int, call: str) -> Text:
+    return Text.assemble(literal(f"{file}:{line}" if line else file, "bold"), " ", literal(call))
+
+
+def _critical_path(simulation: Simulation, limit: int | None) -> Section:
+    path, total = simulation.critical_path, simulation.time["total"]
+    rows: list[list[Cell]] = [
+        [
+            share(one.time, total),
+            seconds(one.time),
+            str(one.rank),
+            _place(one.file, one.line, one.call),
+        ]
+        for one in path[:limit]
+    ]
+    if rows:
+        yield heading("Critical path", _part_of(rows, path))
+        yield from columns(["share", "time", "rank", "where"], rows, left=1)
+
+
+def _figure(name: str, value: float) -> str:
+    if name.endswith("time"):
+        return seconds(value)
+    if name.endswith("bytes"):
+        return size(round(value))
+    return count(round(value)) if value >= 100 else f"{value:.3g}"
+
+
+def _matching(simulation: Simulation) -> Section:
+    matching = simulation.matching
+    rows = [
+        [
+            count(one.count),
+            *(_figure(name, value) for value in (one.mean, one.p50, one.p90, one.p99, one.max)),
+            name.replace("_", " "),
+        ]
+        for name, one in matching.queues.items()
+        if one.count
+    ]
+    if not rows:
+        return
+    yield heading("Matching", "of point-to-point messages")
+    yield from columns(["samples", "mean", "p50", "p90", "p99", "max", ""], rows, left=1)
+    yield Text()
+    rows = [
+        [
+            _figure("depth", one.mean_depth),
+            count(one.max_depth),
+            seconds(one.time),
+            name + " (simulated)" * (name == matching.structure),
+        ]
+        for name, one in matching.searches.items()
+    ]
+    yield from columns(["mean depth", "max depth", "busiest rank", "structure"], rows, left=1)
+    held = f"{int(1000 * matching.table_share) / 10:g}%"
+    yield Text(f"  A table of {matching.table_size:,} entries would hold {held} of the messages.")
+
+
+def _brief(queues: Queues) -> list[Cell]:
+    posted, unexpected = queues["posted_length"], queues["unexpected_length"]
+    messages = posted.count + unexpected.count
+    return [
+        count(messages),
+        share(unexpected.count, messages),
+        count(round(max(posted.max, unexpected.max))),
+        count(round(max(one.max for name, one in queues.items() if name.endswith("depth")))),
+    ]
+
+
+def _receives(simulation: Simulation, limit: int | None) -> Section:
+    def passed(queues: Queues) -> float:
+        return sum(one.mean * one.count for name, one in queues.items() if name.endswith("depth"))
+
+    sites = sorted(simulation.matching.sites, key=lambda site: -passed(site.queues))
+    rows = [[*_brief(one.queues), _place(one.file, one.line, one.call)] for one in sites[:limit]]
+    if rows:
+        yield heading("Receives, by their searching", _part_of(rows, sites))
+        yield from columns(
+            ["messages", "unexpected", "max length", "max depth", "where"], rows, left=1
+        )
+
+
+def _histograms(queues: Queues) -> Section:
+    for name, one in queues.items():
+        if one.count:
+            yield heading(f"Histogram of {name.replace('_', ' ')}")
+            yield from _bars(name, one)
+
+
+def _bars(name: str, distribution: Distribution) -> Section:
+    most = max(1, *(samples for _, samples in distribution.histogram))
+    for least, samples in distribution.histogram:
+        bar = "#" * -(-BAR * samples // most)
+        yield unbroken(f"  {_figure(name, least):>9}  {count(samples):>7}  {bar}")
+
+
+def _ranks(simulation: Simulation) -> Section:
+    if not (ranks := simulation.by_rank):
+        return
+    names = "finish", "compute", "transfer", "wait"
+    cells = [map(seconds, getattr(ranks, name)) for name in names]
+    cells += [map(count, ranks.posted_max), map(count, ranks.unexpected_max)]
+    rows = [(str(rank), *row) for rank, row in enumerate(zip(*cells, strict=True))]
+    yield heading("Ranks")
+    yield from columns(["rank", *names, "max posted", "max unexpected"], rows)
