@@ -43,13 +43,8 @@ def compose(results: Results, programs: Sequence[Program], file: str) -> Calibra
     document: dict[str, Any] = {
         "format_version": schema.FORMAT_VERSION,
         "description": f"Calibrated on {results.facts.get('date', 'an unknown date')}",
+        **_nested(figures),
     }
-    for key, one in figures.items():
-        *sections, last = key.split(".")
-        inside = document
-        for section in sections:
-            inside = inside.setdefault(section, {})
-        inside[last] = _scalar(one.text)
     document["sources"] = {
         key: f"measured: {one.method}; spread {spreads[key]:.1%}" if key in spreads else one.method
         for key, one in figures.items()
@@ -60,6 +55,23 @@ def compose(results: Results, programs: Sequence[Program], file: str) -> Calibra
     measured = tuple(key for key in figures if key not in missing)
     typical = median(spreads.values()) if spreads else 0.0
     return Calibration(text, measured, tuple(missing), typical, *_noise(results, programs, spreads))
+
+
+def draft(figures: Sequence[Measured]) -> schema.Machine:
+    """The machine as far as it is known, for fitting further figures."""
+    completed = _completed({one.key: one for one in figures}, cores=1)
+    return schema.Machine.model_validate({"name": "draft", **_nested(completed)})
+
+
+def _nested(figures: dict[str, Measured]) -> dict[str, Any]:
+    document: dict[str, Any] = {}
+    for key, one in figures.items():
+        *sections, last = key.split(".")
+        inside = document
+        for section in sections:
+            inside = inside.setdefault(section, {})
+        inside[last] = _scalar(one.text)
+    return document
 
 
 def _figures(results: Results, programs: Sequence[Program], file: str) -> Iterator[Measured]:

@@ -6,9 +6,10 @@ launchers print their own. A fact called `trouble.*` is a warning for the user.
 What a program prints counts only once it has reached its `end`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import isfinite
-from statistics import median, quantiles
+from statistics import fmean, median, quantiles
 from typing import NamedTuple
 
 from estimator.diagnostics import Diagnostic, InputError, Span
@@ -31,6 +32,16 @@ class Ending(NamedTuple):
     busy: float
 
 
+def settled(samples: Sequence[float]) -> float:
+    """The mean from the 5th to the 20th percentile: the time on a core that is left alone.
+
+    Other work only ever adds time. A host may flip between two speeds, and then a single quantile
+    would take some kernels at one and some at the other.
+    """
+    count = len(samples)
+    return fmean(sorted(samples)[count // 20 : count // 5 + 1])
+
+
 @dataclass
 class Results:
     facts: dict[str, str] = field(default_factory=dict)
@@ -44,8 +55,7 @@ class Results:
         return median(self.samples[name])
 
     def best(self, name: str) -> float:
-        """The lower quartile. Other work on the host only ever adds time."""
-        return self._quartiles(name)[0]
+        return settled(self.samples[name])
 
     def spread(self, name: str) -> float:
         """Half the distance between the quartiles, over the median."""

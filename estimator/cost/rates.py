@@ -24,6 +24,7 @@ class Usage(NamedTuple):
     cycles: float
     bound: str
     scale: float = 1.0
+    chases: bool = False  # its scattered misses wait for each other
 
 
 class Demand(NamedTuple):
@@ -70,7 +71,7 @@ def usages(steps: Sequence[Step], machine: Machine) -> dict[Step, Usage]:
             }
             whole = sum(part.weight * shares[part.step] for part, _ in blocks)
             for block, share in shares.items():
-                found[block] = Usage(cycles * share / whole, bound)
+                found[block] = Usage(cycles * share / whole, bound, chases=loop.scalar.chases)
     return found
 
 
@@ -86,8 +87,14 @@ def demand(usage: Usage, traffic: Traffic, machine: Machine) -> Demand:
             rate = caches[at + 1].bandwidth if at + 1 < len(caches) else memory.core_bandwidth
             streaming = caches[at].line / rate.bytes_per_second(hertz)
             time = limits[name] = _serving(source, streaming, traffic, at, machine)
-            total = together((total, time), source.overlap)
-            waiting = together((waiting, time), source.overlap)
+            overlap = source.overlap
+            if usage.chases and traffic.scattered[at]:
+                # Each level adds what it takes beyond the one before.
+                further = source.latency.seconds(hertz) - caches[at].latency.seconds(hertz)
+                time = limits[name] = max(time, traffic.scattered[at] * further)
+                overlap = 0.0
+            total = together((total, time), overlap)
+            waiting = together((waiting, time), overlap)
         times.append(time * usage.scale)
     walks = limits["TLB"] = (traffic.tlb_misses - traffic.new_pages) * machine.tlb.miss.seconds(
         hertz

@@ -19,7 +19,7 @@ from pydantic import (
 
 from estimator.machine import units
 from estimator.machine.node import Compiler, MemoryMode, Node, Power
-from estimator.machine.processor import Cache, Core, Memory, Nest, Optimiser, Tlb
+from estimator.machine.processor import Cache, Core, Memory, Nest, Optimiser, Source, Tlb
 from estimator.machine.sections import Count, Rate, Section, Size, Time
 
 FORMAT_VERSION = 1
@@ -179,6 +179,8 @@ class Machine(Section):
         for inner, outer in pairwise(names):
             if caches[outer].size < caches[inner].size:
                 raise ValueError(f"{outer} is smaller than {inner}; check the units of both sizes")
+        if unused := caches["L1"].model_fields_set & set(Source.model_fields) - {"latency"}:
+            raise ValueError(f"L1 serves no misses; give `{min(unused)}` for a later level")
         return {name: caches[name] for name in names}
 
     @property

@@ -94,6 +94,11 @@ class Dependences:
             return depth, 0.0
         return depth, max(history[-1][one] - history[span][one] for one in links) / span
 
+    def chases(self) -> bool:
+        """Whether a recurrence passes through a load at a place that data decide."""
+        loads = {load for load, _ in self.loads if self.stride(load) is None}
+        return bool(loads and self.carried) and self.longest(loads.__contains__)[1] > 0
+
     def _counts(self, entry: Instruction, last: Instruction, flow: Flow) -> bool:
         """Whether an integer or pointer moves by a fixed step."""
         if entry.type.kind in ("real", "complex"):

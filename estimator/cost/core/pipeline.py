@@ -25,11 +25,13 @@ class Work:
     integers: float = 0.0
     loads: float = 0.0
     stores: float = 0.0
+    moving: float = 0.0  # cycles at L1's bandwidth
     dividing: float = 0.0  # cycles
     calling: float = 0.0  # cycles
     depth: float = 0.0  # cycles, along the longest path
     chain: float = 0.0  # cycles that each iteration adds to that path
     lanes: int = 1
+    chases: bool = False  # each address waits for an earlier iteration's load
 
 
 def together(times: Iterable[float], overlap: float) -> float:
@@ -63,7 +65,7 @@ def cycles(work: Work, core: Core, trips: float | None = None) -> tuple[float, s
             ),
             "flops",
         ),
-        (max(work.loads / core.load_pipes, work.stores / core.store_pipes), "L1"),
+        (max(work.loads / core.load_pipes, work.stores / core.store_pipes, work.moving), "L1"),
         (
             max(issuing, work.integers / (core.integer_pipes or core.issue_width)) + work.calling,
             "maths calls" if work.calling > issuing else "instructions",

@@ -51,6 +51,8 @@ class Costs:
         core = self.core = machine.core
         self.optimiser = machine.optimiser
         self.load = self.cycles(machine.caches["L1"].latency)
+        rate = machine.caches["L1"].bandwidth.bytes_per_second(core.frequency)
+        self.bytes_a_cycle = rate / core.frequency
         self.add = self.cycles(core.add_latency)
         self.multiply = self.cycles(core.multiply_latency, self.add)
         self.fma = self.cycles(core.fma_latency, self.multiply)
@@ -81,6 +83,7 @@ def select(loop: Dependences, costs: Costs, lanes: int = 1) -> Work:
     # Each stride needs a counter of its own, and the loop a branch.
     strides = {loop.stride(one) for one in loop.executed if one.place} - {None, 0}
     integers = total.integers + max(1, len(strides)) + 1
+    loaded = sum(min(pick.loads, 1) * one.weight * one.type.size for one, pick in picks.items())
     depth, chain = loop.longest(lambda one: picks[one].latency)
     return Work(
         floats + integers + total.stores + total.moves,
@@ -90,11 +93,13 @@ def select(loop: Dependences, costs: Costs, lanes: int = 1) -> Work:
         integers,
         total.loads,
         total.stores,
+        loaded * lanes / costs.bytes_a_cycle,
         total.dividing,
         total.calling,
         depth,
         chain,
         lanes,
+        loop.chases(),
     )
 
 

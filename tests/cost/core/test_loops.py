@@ -135,7 +135,7 @@ def test_a_window_overlaps_short_sums_and_limits_long_expressions(cycles):
 
 
 def test_demands_that_do_not_overlap_add_up(cycles):
-    assert cycles("c[i] = a[i] / b[i];", overlap=0, issue_width=1e6) == 20 + 1 + 2 / 100
+    assert cycles("c[i] = a[i] / b[i];", overlap=0, issue_width=1e6) == 20 + 1 + 16 / 64
 
 
 def test_fortran_s_arguments_do_not_overlap(run):
