@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from estimator.api import (
+        Advice,
+        ArrayMisses,
         ByRank,
         Estimate,
         Figures,
         Loop,
+        Reuse,
         Routine,
         Simulation,
         Time,
@@ -22,12 +25,15 @@ if TYPE_CHECKING:
     from estimator.diagnostics import Diagnostic, InputError, Span
 
 __all__ = [
+    "Advice",
+    "ArrayMisses",
     "ByRank",
     "Diagnostic",
     "Estimate",
     "Figures",
     "InputError",
     "Loop",
+    "Reuse",
     "Routine",
     "Simulation",
     "Span",

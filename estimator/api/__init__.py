@@ -4,18 +4,31 @@ from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 
 from estimator.api import request
-from estimator.api.results import ByRank, Estimate, Figures, Loop, Routine, Time
+from estimator.api.results import (
+    Advice,
+    ArrayMisses,
+    ByRank,
+    Estimate,
+    Figures,
+    Loop,
+    Reuse,
+    Routine,
+    Time,
+)
 from estimator.api.stack import run_deep
 from estimator.diagnostics import Diagnostic, InputError, Span
 from estimator.network.results import Simulation
 
 __all__ = [
+    "Advice",
+    "ArrayMisses",
     "ByRank",
     "Diagnostic",
     "Estimate",
     "Figures",
     "InputError",
     "Loop",
+    "Reuse",
     "Routine",
     "Simulation",
     "Span",

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from estimator.api.locality import advice, explained
 from estimator.api.results import ByRank, Estimate, Figures, Loop, Routine, Time
 from estimator.diagnostics import Diagnostic
 
 if TYPE_CHECKING:
     from estimator.cost.counts import Counts, Tally
     from estimator.evaluate.options import Options
-    from estimator.network.timing import Cost, Timing
+    from estimator.network.timing import Timing
     from estimator.skeleton.nodes import Region, Skeleton
     from estimator.symbolic.values import Array
 
@@ -29,14 +30,14 @@ def assemble(
     by_rank: bool,
 ) -> Estimate:
     regions = sorted(counts.regions, key=lambda region: region.span)
-    parts = [_part(one, counts.regions[one], timing.regions[one], by_rank) for one in regions]
+    parts = [_part(one, counts.regions[one], timing, by_rank) for one in regions]
     seconds = {
         "compute": tuple(timing.compute_by_rank.tolist()),
         "transfer": tuple(timing.transfer_by_rank.tolist()),
         "wait": tuple(timing.wait_by_rank.tolist()),
     }
     totals = Figures(
-        **_figures(counts.program, timing.program),
+        **_figures(counts.program, timing, None),
         by_rank=_by_rank(counts.program, **seconds) if by_rank else None,
     )
     assumptions = dict.fromkeys((*skeleton.assumptions, *counts.assumptions, *timing.assumptions))
@@ -53,14 +54,15 @@ def assemble(
         assumptions=tuple(sorted(assumptions, key=lambda one: -_at_stake(one, parts))),
         warnings=tuple(dict.fromkeys(warnings)),
         notes=tuple(dict.fromkeys((*notes, *skeleton.notes))),
+        advice=tuple(advice(timing.locality, timing.regions)),
     )
 
 
-def _part(region: Region, tally: Tally, cost: Cost, by_rank: bool) -> Routine | Loop:
+def _part(region: Region, tally: Tally, timing: Timing, by_rank: bool) -> Routine | Loop:
     file, line, column = region.span
     if region.kind == "routine":
         return Routine(
-            **_figures(tally, cost),
+            **_figures(tally, timing, region),
             by_rank=_by_rank(tally) if by_rank else None,
             name=region.routine,
             file=file,
@@ -68,7 +70,7 @@ def _part(region: Region, tally: Tally, cost: Cost, by_rank: bool) -> Routine | 
             calls=_total(tally.entries),
         )
     return Loop(
-        **_figures(tally, cost),
+        **_figures(tally, timing, region),
         by_rank=_by_rank(tally, iterations=_whole(tally.iterations)) if by_rank else None,
         routine=region.routine,
         file=file,
@@ -79,7 +81,8 @@ def _part(region: Region, tally: Tally, cost: Cost, by_rank: bool) -> Routine | 
     )
 
 
-def _figures(tally: Tally, cost: Cost) -> dict[str, Any]:
+def _figures(tally: Tally, timing: Timing, region: Region | None) -> dict[str, Any]:
+    cost = timing.regions[region] if region else timing.program
     work = (tally.flops if tally.flops.any() else tally.iterations).astype(float)
     return {
         "flops": _total(tally.flops),
@@ -89,6 +92,7 @@ def _figures(tally: Tally, cost: Cost) -> dict[str, Any]:
         "bytes": _total(tally.bytes),
         "collectives": {kind: round(calls) for kind, calls in sorted(tally.collectives.items())},
         "cache_misses": {level: round(lines) for level, lines in cost.cache_misses.items()},
+        **explained(timing.locality, region, list(cost.cache_misses)),
         "time": Time(
             total=float(cost.total),
             compute=float(cost.compute),

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from estimator.diagnostics import Diagnostic
+from estimator.diagnostics import Diagnostic, Span
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +38,47 @@ class ByRank:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ArrayMisses:
+    """Lines by cache level. The three causes add up to `cache_misses`."""
+
+    name: str
+    cache_misses: Mapping[str, int]
+    first_touch: Mapping[str, int]
+    capacity: Mapping[str, int]
+    conflict: Mapping[str, int]
+    write_backs: Mapping[str, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reuse:
+    """On the busiest rank, a loop's iterations use so many `lines` of these `arrays` again.
+
+    They come from `level`. To keep them a cache must hold `bytes`, which is `formula` at `sizes`;
+    `limits` has, by level, the condition on those sizes under which it does.
+    """
+
+    arrays: tuple[str, ...]
+    lines: int
+    level: str
+    bytes: int
+    formula: str
+    sizes: Mapping[str, int]
+    limits: Mapping[str, str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Advice:
+    """The misses of the loop at `span`, as they are and as they would be after the `change`."""
+
+    code: str
+    span: Span
+    message: str
+    change: str
+    cache_misses: Mapping[str, int]
+    cache_misses_after: Mapping[str, int]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Figures:
     """The cost of a program, routine or loop with all that it contains, over all ranks and calls.
 
@@ -61,6 +102,7 @@ class Figures:
     assumed: frozenset[str]
     formulas: Mapping[str, str]
     by_rank: ByRank | None
+    arrays: tuple[ArrayMisses, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +123,7 @@ class Loop(Figures):
     column: int
     runs: int
     iterations: int
+    reuse: Reuse | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,6 +145,7 @@ class Estimate:
     assumptions: tuple[Diagnostic, ...]
     warnings: tuple[Diagnostic, ...]
     notes: tuple[Diagnostic, ...]
+    advice: tuple[Advice, ...] = ()
 
     @property
     def time(self) -> Time:

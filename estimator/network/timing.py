@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from estimator.cost.computation import Computation, Parts, Placement
+from estimator.cost.locality.explanation import Explanation, explain
 from estimator.cost.steps import Step, lower
 from estimator.diagnostics import Diagnostic
 from estimator.machine.schema import Machine
@@ -44,6 +45,7 @@ class Timing:
     transfer_by_rank: Array
     wait_by_rank: Array
     assumptions: tuple[Diagnostic, ...]
+    locality: Explanation
 
 
 def predict(
@@ -72,6 +74,7 @@ def predict(
         clocks.spent[LATENCY] + clocks.spent[BANDWIDTH],
         clocks.spent[WAITING],
         (*computation.assumptions(), *_assumptions(steps)),
+        explain(computation.caches, steps),
     )
 
 

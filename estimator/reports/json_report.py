@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from estimator.api import Diagnostic, Estimate, Figures, Loop, Routine
+from estimator.api import Advice, Diagnostic, Estimate, Figures, Loop, Routine
 
 FORMAT_VERSION = 1
 
@@ -28,6 +28,7 @@ def render(estimate: Estimate) -> str:
         **(symbolic if estimate.symbols else {}),
         "routines": [_routine(routine, estimate) for routine in estimate.routines],
         "loops": [_loop(loop, estimate) for loop in estimate.loops],
+        "advice": list(map(_advice, estimate.advice)),
         "assumptions": list(map(diagnostic, estimate.assumptions)),
         "warnings": list(map(diagnostic, estimate.warnings)),
         "notes": list(map(diagnostic, estimate.notes)),
@@ -54,6 +55,7 @@ def _loop(loop: Loop, estimate: Estimate) -> dict[str, Any]:
         "runs": loop.runs,
         "iterations": loop.iterations,
         **_figures(loop, estimate),
+        "reuse": loop.reuse and vars(loop.reuse),
     }
 
 
@@ -78,6 +80,7 @@ def _counts(figures: Figures, estimate: Estimate) -> dict[str, Any]:
         "bytes": figures.bytes,
         "collectives": dict(figures.collectives),
         "cache_misses": dict(figures.cache_misses),
+        "arrays": list(map(vars, figures.arrays)),
         **({"formulas": dict(figures.formulas)} if estimate.symbols else {}),
     }
 
@@ -87,6 +90,11 @@ def _by_rank(figures: Figures) -> dict[str, Any]:
         return {}
     columns = vars(figures.by_rank).items()
     return {"by_rank": {name: column for name, column in columns if column is not None}}
+
+
+def _advice(advice: Advice) -> dict[str, Any]:
+    fields = {name: value for name, value in vars(advice).items() if name != "span"}
+    return {"code": advice.code, **advice.span._asdict(), **fields}
 
 
 def diagnostic(told: Diagnostic) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from estimator.api import Estimate, Figures
-from estimator.reports import tables
+from estimator.reports import cache_report, tables
 from estimator.reports.messages import describe
 from estimator.reports.quantities import count, counted, physical, seconds, share, size
 from estimator.reports.tables import Part, labelled, marked
@@ -18,6 +18,7 @@ from estimator.reports.terminal import Screen, literal, printable, unbroken
 
 HOTTEST = 5
 ASSUMPTIONS = 3
+ADVICE = 3
 NEGLIGIBLE = 0.005  # of the program's time
 
 Section = Iterator[RenderableType]
@@ -33,6 +34,9 @@ def render(estimate: Estimate, screen: Screen, everything: bool = False) -> str:
         _totals(estimate),
         _parts("loop", loops, len(estimate.loops), estimate),
         _parts("routine", routines, len(estimate.routines), estimate),
+        _arrays(estimate, everything),
+        _reuse(estimate, everything),
+        _advice(estimate, screen.width, everything),
         _ranks(estimate.totals),
         _formulas(estimate, [*loops, *routines]),
         _assumptions(estimate, screen.width, everything),
@@ -113,6 +117,31 @@ def _parts(kind: str, parts: Sequence[Part], of: int, estimate: Estimate) -> Sec
     yield Text(f"  `own` and `bound by` leave out {inner}; the rest include them.", "dim")
     if sum(part.time.own for part in parts) > 1.01 * estimate.time.total:
         yield Text(f"  Shares overlap: each is that of the {kind}'s own slowest rank.", "dim")
+
+
+def _arrays(estimate: Estimate, everything: bool) -> Section:
+    if rows := list(cache_report.arrays(estimate, everything)):
+        yield heading("Cache misses by array", "by cause; `written` counts write-backs")
+        yield from rows
+
+
+def _reuse(estimate: Estimate, everything: bool) -> Section:
+    if shown := cache_report.reuses(estimate, everything):
+        yield heading("Reuse between iterations", "n_i is the number of trips of loop i")
+    for loop, reuse in shown:
+        title, rows = cache_report.reuse(loop, reuse)
+        yield unbroken(title)
+        yield labelled(rows)
+
+
+def _advice(estimate: Estimate, width: int, everything: bool) -> Section:
+    if shown := estimate.advice if everything else estimate.advice[:ADVICE]:
+        more = len(shown) < len(estimate.advice)
+        yield heading(
+            "Advice", f"{len(shown)} of {len(estimate.advice)}; --all lists them all" * more
+        )
+    for advice in shown:
+        yield from cache_report.advice(advice, width)
 
 
 def _ranks(totals: Figures) -> Section:

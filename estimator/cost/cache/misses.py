@@ -24,7 +24,6 @@ from estimator.cost.cache.reuse import Repetition, repeated
 from estimator.cost.steps import Step
 from estimator.skeleton.nodes import Compute, If, Loop
 
-MAX_STRETCHES = 24
 NEST_BUDGET = 1000  # steps and accesses, for the stretches of one nest
 TOTAL_BUDGET = 50_000  # after so many, no loop is cut
 
@@ -58,9 +57,9 @@ class _Visit:
     runs: float = 0.0
 
 
-def analyse(program: Step, rank: int, thread: Caches, team: Caches) -> Analysis:
+def analyse(program: Step, rank: int, thread: Caches, team: Caches, stretches: int) -> Analysis:
     """With the caches that one thread has, and those that all of the rank's threads have."""
-    walk = _Walk(thread, team)
+    walk = _Walk(thread, team, stretches)
     top = walk.visit(program, Window(rank), {}, 0)
     top.runs = 1.0
     width = origins.CAPACITY + origins.PER_LEVEL * len(thread.levels)
@@ -105,13 +104,13 @@ def _stretches(trips: int, wanted: int) -> list[tuple[int, int]]:
 
 
 class _Walk:
-    def __init__(self, thread: Caches, team: Caches) -> None:
+    def __init__(self, thread: Caches, team: Caches, stretches: int) -> None:
         self.visits: list[_Visit] = []  # children first
         self.origins: dict[Reference, Origin] = {}
         self.loops: dict[Step, list[list[Repetition]]] = {}
         self._thread, self._team = thread, team
         self.extents: dict[int, Extent] = {}
-        self._spent = 0
+        self._spent, self._stretches = 0, stretches
 
     def _new(self, visit: _Visit) -> _Visit:
         self.visits.append(visit)
@@ -175,7 +174,7 @@ class _Walk:
         wanted = 1
         if loop.index in step.shaping and self._spent < TOTAL_BUDGET:
             cuts = cuts or round((NEST_BUDGET / step.size) ** (1 / step.irregular))
-            wanted = cuts = min(max(cuts, 2 if step.irregular > 1 else 8), MAX_STRETCHES)
+            wanted = cuts = min(max(cuts, 2 if step.irregular > 1 else 8), self._stretches)
         parts, repetitions = [], []
         for first, count in _stretches(trips, wanted):
             body = self._body(step, window.inside(loop.index, first, count), {}, cuts)

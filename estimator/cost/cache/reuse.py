@@ -30,6 +30,16 @@ from estimator.cost.cache.layout import Extent
 from estimator.cost.cache.origins import TLB, Loss, lost
 
 
+class _Path(NamedTuple):
+    """A piece of a loop's body, the `whole` that it covers in the loop, and the group of that."""
+
+    piece: Piece
+    whole: Piece
+    stride: int
+    group: Group
+    lane: Lane
+
+
 class Repetition(NamedTuple):
     """A loop over `trips` iterations that each touch `once` lines, `growth` of them new.
 
@@ -44,20 +54,11 @@ class Repetition(NamedTuple):
     growth: float
     lag: float
     evicted: list[float]
+    paths: list[_Path]
 
     @property
     def lines(self) -> float:
         return self.once + self.growth * (self.trips - 1)
-
-
-class _Path(NamedTuple):
-    """A piece of a loop's body, the `whole` that it covers in the loop, and the group of that."""
-
-    piece: Piece
-    whole: Piece
-    stride: int
-    group: Group
-    lane: Lane
 
 
 def _paths(body: Footprint, trips: float, extents: Mapping[int, Extent]) -> Iterator[_Path]:
@@ -90,7 +91,7 @@ def repeated(
     growth = (sum([path.whole.lines for path in paths]) - once) / max(trips - 1, 1)
     fresh = (in_all - once) / max(trips - 1, 1)
     if trips <= 1 or in_all <= min([level.ways for level in levels]):
-        return Repetition(footprint, [], trips, once, fresh, 1, [0.0] * len(levels))
+        return Repetition(footprint, [], trips, once, fresh, 1, [0.0] * len(levels), paths)
     followers = [
         follower
         for group, ats in groups.items()
@@ -115,7 +116,7 @@ def repeated(
                 losses += lost(pieces[at].origin, lines * chance, number, distance, level.capacity)
     cycles = [places for group in body if 1 < (places := group.moves[-1][1]) < trips - 1]
     lag = max([1, *cycles, *[lag for _, lag, _ in followers]])
-    return Repetition(footprint, losses, trips, once, fresh, lag, evicted)
+    return Repetition(footprint, losses, trips, once, fresh, lag, evicted, paths)
 
 
 def _joined(paths: list[_Path], once: float) -> list[Piece]:

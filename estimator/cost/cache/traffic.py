@@ -8,7 +8,7 @@ import numpy as np
 
 from estimator.cost.cache import origins
 from estimator.cost.cache.eviction import Caches, share_of
-from estimator.cost.cache.misses import Reference, analyse
+from estimator.cost.cache.misses import Analysis, Reference, analyse
 from estimator.cost.cache.simulation import Simulated, simulate
 from estimator.cost.steps import Step
 from estimator.machine.schema import Machine
@@ -18,6 +18,7 @@ from estimator.symbolic.values import Array
 # Rows of an array's table, whose columns are levels. The first three add up to its misses.
 FIRST_TOUCH, CAPACITY, CONFLICT, WRITE_BACKS = range(4)
 SAMPLING_ERROR = 0.02  # a sampled figure replaces a modelled one only if they differ by more
+STRETCHES = 24  # the most that a triangle's outer loop is cut into
 _PATTERNS = {"streamed": 0, "strided": 1, "scattered": 2}
 
 
@@ -60,16 +61,39 @@ class Share(NamedTuple):
         return Caches(tuple(levels), tlb.page, max(1, entries))
 
 
-def traffic_per_run(
-    program: Step, rank: int, runs: Mapping[Step, float], share: Share, effort: float = 1.0
-) -> dict[Step, Traffic]:
-    """For each block that a rank runs so often. `effort` is the share of a simulation to spend."""
+class RankModel(NamedTuple):
+    """The `traffic` of each block that a rank runs, and the `analyses` behind it, by line size."""
+
+    rank: int
+    runs: Mapping[Step, float]
+    share: Share
+    analyses: dict[int, Analysis]
+    traffic: dict[Step, Traffic]
+
+
+def model_rank(
+    program: Step,
+    rank: int,
+    runs: Mapping[Step, float],
+    share: Share,
+    effort: float = 1.0,
+    stretches: int = STRETCHES,
+) -> RankModel:
+    """For a rank that runs each step so often. `effort` is the share of a simulation to spend."""
+    analyses = {
+        line: analyse(
+            program, rank, share.caches(1, line), share.caches(share.threads, line), stretches
+        )
+        for line in dict.fromkeys(cache.line for cache in share.machine.caches.values())
+    }
+    model = RankModel(rank, runs, share, analyses, {})
+    return model._replace(traffic=_traffic(program, model, effort))
+
+
+def _traffic(program: Step, model: RankModel, effort: float) -> dict[Step, Traffic]:
+    rank, runs, share, analyses, _ = model
     caches = list(share.machine.caches.values())
     lines = [cache.line for cache in caches]
-    analyses = {
-        line: analyse(program, rank, share.caches(1, line), share.caches(share.threads, line))
-        for line in dict.fromkeys(lines)
-    }
     first = analyses[lines[0]]
     references = [one for one in first.charges if first.runs[one.block] > 0]
     blocks = [block for block, count in first.runs.items() if count > 0 and runs[block] > 0]
@@ -91,6 +115,8 @@ def traffic_per_run(
             levels = share.caches(1, line).levels
             for at, simulated in simulate(program, rank, runs, analysis, levels, effort):
                 _correct(references, table[:, :, chosen[at]], simulated)
+                if at:  # a large cache's misses show best how many lines there are
+                    table[:, FIRST_TOUCH, chosen[at:]] = table[:, FIRST_TOUCH, chosen[at], None]
     _limit(table, lines)
     for at, cache in enumerate(caches):
         # The lines that a level holds at the end are never written back.

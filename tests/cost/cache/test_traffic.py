@@ -2,7 +2,7 @@
 
 import pytest
 
-from estimator.cost.cache.traffic import CAPACITY, CONFLICT, FIRST_TOUCH, Share, traffic_per_run
+from estimator.cost.cache.traffic import CAPACITY, CONFLICT, FIRST_TOUCH, Share, model_rank
 from estimator.cost.classes import Classes
 from estimator.cost.steps import lower
 from estimator.skeleton.nodes import Skeleton
@@ -15,7 +15,7 @@ def traffic(*body):
     """Of a mean run of each block, in order."""
     steps = lower(Skeleton(1, body))
     runs = {step: float(count[0]) for step, count in Classes(steps).runs(steps).items()}
-    found = traffic_per_run(steps[-1], 0, runs, Share(round_machine(), 1 / 8, 1))
+    found = model_rank(steps[-1], 0, runs, Share(round_machine(), 1 / 8, 1)).traffic
     return [found[step] for step in steps if step in found]
 
 
