@@ -70,7 +70,7 @@ class Frame:
         inputs = self._memo.inputs(key)
         if inputs is not None and (result := self._memo.replay(key, inputs)) is not None:
             return result
-        start, steps, span = state.checkpoint(), state.steps, state.span
+        start, span = state.checkpoint(), state.span
         outer = memory.begin_watch()
         self.life.born, self.entry = memory.tick(), start.active
         for parameter, value in zip(self.routine.parameters, args, strict=False):
@@ -85,6 +85,6 @@ class Frame:
         for block in self._locals.values():
             block.cells.clear()
             block.layers = ()
-        self._memo.keep(key, inputs, start, watch, changes, scope, result, state.steps - steps)
+        self._memo.keep(key, inputs, start, watch, changes, scope, result)
         state.span = span
         return result

@@ -1,6 +1,7 @@
 """An undo log over dictionaries, so that evaluation can try something and take it back."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 SCRATCH = object()  # owns the changes that a repeated call need not repeat
@@ -11,6 +12,26 @@ class Change(NamedTuple):
     key: Any
     old: Any  # None if the key was absent
     owner: Any
+
+
+def _put(table: dict[Any, Any], key: Hashable, value: Any) -> None:
+    if value is None:
+        table.pop(key, None)
+    else:
+        table[key] = value
+
+
+@contextmanager
+def taken_back(changes: list[Change]) -> Iterator[None]:
+    """For a while, each of these entries is as it was before its change."""
+    now = [change.table.get(change.key) for change in changes]
+    for table, key, old, _ in changes:
+        _put(table, key, old)
+    try:
+        yield
+    finally:
+        for change, value in zip(changes, now, strict=True):
+            _put(change.table, change.key, value)
 
 
 class Journal:
@@ -26,10 +47,7 @@ class Journal:
 
     def undo(self, mark: int) -> None:
         for table, key, old, _ in reversed(self.changes[mark:]):
-            if old is None:
-                table.pop(key, None)
-            else:
-                table[key] = old
+            _put(table, key, old)
         del self.changes[mark:]
 
     def since(self, mark: int, keep: Callable[[Any], bool] | None = None) -> list[Change]:

@@ -8,7 +8,7 @@ is still open, or else to the start. What was learnt is kept from one pass to th
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from math import prod
@@ -61,6 +61,10 @@ class LoopSite:
     statements: int = 1  # in an iteration
     within: dict[LoopSite, int] = field(default_factory=dict)  # summarised loops around, and trips
 
+    @property
+    def is_small(self) -> bool:
+        return 0 < self.trips * self.statements <= SMALL_TABLE
+
 
 class Follow(NamedTuple):
     """The remedy for a received value: follow the messages with this tag, or with None all."""
@@ -91,8 +95,9 @@ class Lessons:
         self.fresh: set[Hashable] = set()  # granted too late for this pass
         self.stale: set[Hashable] = set()  # loops that were summarised, then iterated, in this pass
         self.passes = 0
+        self._doomed = 0  # statements, when this pass was found not to be the last
         self.spent = 0  # statements, in earlier passes
-        self.version = 0
+        self.version = 0  # grows when a remembered call might now turn out otherwise
 
     def demand(self, unknown: Unknown, need: Need, open_loops: list[LoopSite], steps: int) -> None:
         """Go back for an unknown that matters. Returns if this pass must do without it."""
@@ -125,9 +130,12 @@ class Lessons:
         for site in late:
             site.effort = Effort.ITERATE
         self.granted |= others
+        if not self.fresh:
+            self._doomed = steps
         self.fresh |= late | others
         self.version += bool(late or others)
-        if need is Need.MESSAGES or steps < CHEAP_RESTART:
+        # Going on may teach more, but only for as long again as the pass took to get here.
+        if need is Need.MESSAGES or steps < CHEAP_RESTART or steps > 2 * self._doomed:
             raise Restart
 
     def _escalate(self, sites: list[LoopSite], loops: set[LoopSite], need: Need) -> bool:
@@ -143,22 +151,40 @@ class Lessons:
         else:
             for site in sites:
                 site.effort, site.steers_itself = Effort.ITERATE, True
-            self.stale.update(site for site in sites if site.finished)
-        self.version += 1
+            self._outdate(sites)
+        self.version += any(site.finished for site in sites)
         return True
 
-    def iterate_if_small(self, site: LoopSite) -> None:
-        """A small table is likely to be needed, and filling it now saves a pass."""
-        is_small = 0 < site.trips * site.statements <= SMALL_TABLE
-        if is_small and site.effort < Effort.ITERATE and not site.refused and not site.finished:
-            site.effort, site.allowance = Effort.ITERATE, Need.WORK // 8
-            self.version += 1
+    def iterate_parser(self, site: LoopSite) -> None:
+        """No summary can say what a loop over lines or words finds, and it is dear to try."""
+        if not site.steers_itself and not site.refused:
+            site.effort, site.steers_itself, site.allowance = Effort.ITERATE, True, Need.MESSAGES
+            self._outdate([site])
+
+    def _outdate(self, sites: Iterable[LoopSite]) -> None:
+        """These are iterated from now on, but what their earlier runs left is still unknown."""
+        summarised = [site for site in sites if site.finished]
+        self.stale.update(summarised)
+        self.version += bool(summarised)
+
+    def iterate_at_once(self, site: LoopSite, lost: list[Unknown]) -> None:
+        """What a small loop computes is likely to be needed, and finding it now saves a pass."""
+        if site.effort is Effort.ITERATE or site.refused:
+            return
+        for unknown in lost:
+            nest = {r for r in unknown.remedies if isinstance(r, LoopSite)}
+            nest = {inner for inner in nest if inner is site or site in inner.within}
+            if site in nest and all(self._cost(s, nest, Need.WORK) <= SMALL_TABLE for s in nest):
+                self._outdate(nest)
+                for loop in nest:
+                    loop.effort = Effort.ITERATE
+                    loop.allowance = max(loop.allowance, Need.WORK // 8)
+        if site.effort is Effort.ITERATE:
             raise Retry(site)
 
     def refuse(self, site: LoopSite, allowance: int) -> None:
         site.refused = max(site.refused, allowance)
         site.effort, site.steers_itself = site.floor, False
-        self.version += 1
 
     def _cost(self, site: LoopSite, loops: set[LoopSite], need: Need) -> int:
         each = site.statements if need is Need.WORK else min(site.statements, REPLAYED_TRIP)

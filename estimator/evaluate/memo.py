@@ -1,7 +1,7 @@
 """Remembers calls by what they read, so that an iterated time step costs little after the first.
 
-The first call with given arguments shows which memory it reads. Later ones look that memory up
-beforehand, and are replayed when it holds what it did in an earlier call.
+A call shows which memory it reads. Later ones with the same arguments look that memory up
+beforehand, and are replayed when it holds what it did before an earlier call.
 """
 
 from collections.abc import Hashable
@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from estimator.diagnostics import Diagnostic
-from estimator.evaluate.journal import SCRATCH, Change
+from estimator.evaluate.journal import SCRATCH, Change, taken_back
 from estimator.evaluate.memory import images
 from estimator.evaluate.memory.effects import Write, replay, writes
 from estimator.evaluate.memory.store import Read, Watch
@@ -42,17 +42,19 @@ class Memo:
         self._state = state
         self._calls: dict[Hashable, _Calls] = {}
         self._version = -1
-        self._avoided = 0
 
     def inputs(self, key: Hashable) -> Hashable:
         """What memory now holds of all that such a call has read, or None if that is no use."""
+        self._forget_outdated()
+        calls = self._calls.get(key)
+        return None if calls is None or calls.credit <= 0 else self._look_up(calls)
+
+    def _forget_outdated(self) -> None:
         if self._version != self._state.lessons.version:
             self._calls.clear()
             self._version = self._state.lessons.version
-        self._avoided = self._state.avoided
-        calls = self._calls.get(key)
-        if calls is None or calls.credit <= 0:
-            return None
+
+    def _look_up(self, calls: _Calls) -> Hashable:
         memory = self._state.memory
         active = memory.active
         values: list[Hashable] = []
@@ -87,23 +89,33 @@ class Memo:
         changes: list[Change],
         scope: Scope,
         result: Value,
-        steps: int,
     ) -> None:
         state = self._state
         facts = state.facts.since(start.facts)
-        if steps < MIN_STEPS or state.escapes != start.escapes or len(self._calls) > MAX_KEYS:
+        if state.steps - start.steps < MIN_STEPS or state.escapes != start.escapes:
             return
-        if self._version != state.lessons.version or any(map(self._lasts, facts)):
+        self._forget_outdated()
+        if len(self._calls) > MAX_KEYS or any(map(self._lasts, facts)):
             return
         calls = self._calls.setdefault(key, _Calls())
         if not watch.reads.keys() <= calls.reads.keys():
             calls.reads |= dict.fromkeys(watch.reads)
             calls.outcomes.clear()
-        elif inputs is not None:
+            inputs = self._recover(calls, start, changes)
+        if inputs is not None:
             assumptions = [c.table[c.key] for c in facts if c.table is state.assumptions]
             effects = writes(changes, start.time)
-            avoided = state.avoided - self._avoided
+            avoided = state.avoided - start.avoided
             calls.outcomes[inputs] = _Outcome(result, scope, effects, assumptions, avoided)
+
+    def _recover(self, calls: _Calls, start: Checkpoint, changes: list[Change]) -> Hashable:
+        """The inputs of the call that has just ended, if they can still be told."""
+        memory = self._state.memory
+        forgotten = set(memory.marked[start.marked :])
+        if calls.credit <= 0 or any(read.block in forgotten for read in calls.reads):
+            return None
+        with taken_back(changes):
+            return self._look_up(calls)
 
     def _lasts(self, change: Change) -> bool:
         """Whether a change outside memory is one that a replay would miss."""

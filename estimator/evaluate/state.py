@@ -61,6 +61,10 @@ class Checkpoint(NamedTuple):
     escapes: tuple[Escape, ...]
     sweeps: tuple[Sweep, ...]
     loops: tuple[LoopRun, ...]
+    # These only grow, and are not gone back to.
+    steps: int
+    avoided: int
+    marked: int
 
 
 class State:
@@ -98,6 +102,9 @@ class State:
             self.escapes,
             self.sweeps,
             self.loops,
+            self.steps,
+            self.avoided,
+            len(memory.marked),
         )
 
     def restore(self, point: Checkpoint) -> None:
@@ -118,7 +125,7 @@ class State:
         return self._interned[key]
 
     def touch(self) -> None:
-        """Say that more than memory was read or changed, so the calls now open cannot be replayed."""
+        """Say that more than memory was read or changed: the open calls cannot be replayed."""
         self.facts.set(self._touches, 0, self.memory.tick())
 
     def narrow(self, value: Value) -> Value:

@@ -112,6 +112,7 @@ class Traits(NamedTuple):
     communicates: bool = False
     calls: frozenset[str] = frozenset()  # the program's routines
     loops: bool = False
+    computes: bool = False  # has a loop with flops
     parses: bool = False  # reads text, as from an input deck or the command line
     jumps: bool = False  # its own statements, not its callees'
 
@@ -121,6 +122,7 @@ class Traits(NamedTuple):
 
 
 _SENDS = frozenset({"messages", "bytes"})
+_NOTHING, _FLOPS = Traits(), Traits(frozenset({"flops"}))
 _ANYTHING = Traits(_SENDS | {"flops", "collectives"}, communicates=True)
 
 
@@ -137,6 +139,7 @@ class Survey:
     def __init__(self, routines: Mapping[str, ir.Routine]) -> None:
         self._routines = routines
         self._own: dict[str, Traits] = {}
+        self._constructs: dict[int, tuple[ir.Stmt, Traits]] = {}  # the node keeps its id its own
 
     def traits(self, *roots: ir.Expr | ir.Stmt) -> Traits:
         own = self._direct(*roots)
@@ -152,21 +155,39 @@ class Survey:
 
     def _direct(self, *roots: ir.Expr | ir.Stmt) -> Traits:
         parts = set()
-        for node in walk(*roots):
-            match node:
-                case ir.Call(target=str(key)) | ir.Address(of=str(key)) if key in self._routines:
-                    parts.add(Traits(calls=frozenset([key])))
-                case ir.Call(target=target):
-                    parts.add(_of_library(target) if isinstance(target, str) else _ANYTHING)
-                case ir.For() | ir.While():
-                    parts.add(Traits(loops=True))
-                case ir.Op() if node.args[0].type == ir.TEXT:
-                    parts.add(Traits(parses=True))
-                case ir.Op() if node.type.kind in ("real", "complex") and cost(node).flops:
-                    parts.add(Traits(frozenset({"flops"})))
-                case ir.Goto() | ir.Return() | ir.Stop():
-                    parts.add(Traits(jumps=True))
+        waiting: list[ir.Expr | ir.Stmt | None] = list(roots)
+        while waiting:
+            node = waiting.pop()
+            if isinstance(node, ir.For | ir.While | ir.If):
+                parts.add(self._of_construct(node))
+            elif node is not None:
+                parts.add(self._of_node(node))
+                waiting += children(node)
         return _union(parts)
+
+    def _of_construct(self, node: ir.For | ir.While | ir.If) -> Traits:
+        if id(node) not in self._constructs:
+            inside = self._direct(*(child for child in children(node) if child is not None))
+            if not isinstance(node, ir.If):
+                inside = inside._replace(loops=True, computes="flops" in inside.counts)
+            self._constructs[id(node)] = node, inside
+        return self._constructs[id(node)][1]
+
+    def _of_node(self, node: ir.Expr | ir.Stmt) -> Traits:
+        match node:
+            case ir.Load() | ir.Const() | ir.Element():
+                pass
+            case ir.Call(target=str(key)) | ir.Address(of=str(key)) if key in self._routines:
+                return Traits(calls=frozenset([key]))
+            case ir.Call(target=target):
+                return _of_library(target) if isinstance(target, str) else _ANYTHING
+            case ir.Op() if node.args[0].type == ir.TEXT:
+                return Traits(parses=True)
+            case ir.Op() if node.type.kind in ("real", "complex") and cost(node).flops:
+                return _FLOPS
+            case ir.Goto() | ir.Return() | ir.Stop():
+                return Traits(jumps=True)
+        return _NOTHING
 
     def communicates(self, key: str) -> bool:
         routine = self._routines.get(key)
@@ -201,6 +222,7 @@ def _union(parts: Collection[Traits]) -> Traits:
         any(part.communicates for part in parts),
         frozenset().union(*(part.calls for part in parts)),
         any(part.loops for part in parts),
+        any(part.computes for part in parts),
         any(part.parses for part in parts),
         any(part.jumps for part in parts),
     )

@@ -59,12 +59,15 @@ class Aftermath:
         return ((write.block, self._smeared(write)) for write in self._effects if not write.is_cell)
 
     def _smeared(self, write: Write) -> Run:
+        return Run(write.piece.low, write.piece.high, self._left_by(write), write.piece.type)
+
+    def _left_by(self, write: Write) -> Unknown:
         piece, held = write.piece, _held(write.piece)
         guard = self._world.condition(write.where, self._inside)
         if isinstance(piece, Fill) and is_data(held) and not self._is_dense(piece):
             held = 0  # what lies between its elements may still be found
         cause = choosing(guard, held, held) if type(guard) is Unknown else held
-        return Run(piece.low, piece.high, self.changing(cause), piece.type)
+        return self.changing(cause)
 
     def _is_dense(self, fill: Fill) -> bool:
         line = linear(fill.start, self._index)
@@ -78,19 +81,14 @@ class Aftermath:
         literals = write.where.beyond(self._inside)
         return all(x.guess is None and self._index not in leaves(x.value) for x in literals)
 
-    def loses_integers(self) -> bool:
-        """Whether an integer table is left unknown that iterating the loop would give."""
+    def lost_integers(self) -> Iterator[Unknown]:
+        """What the loop leaves unknown of integer tables."""
         for write in self._effects:
-            held = _held(write.piece)
-            if (
-                isinstance(write.piece, Fill)
-                and not write.is_cell
-                and write.piece.type.kind == "int"
-            ):
-                is_lost = type(held) is Unknown or write.time not in self._lattices
-                if is_lost and self._smeared(write).content.remedies:  # type: ignore[union-attr]
-                    return True
-        return False
+            piece = write.piece
+            if write.is_cell or piece.type is None or piece.type.kind != "int":
+                continue
+            if type(_held(piece)) is Unknown or write.time not in self._lattices:
+                yield self._left_by(write)
 
     def apply(self, finals: dict[Key, Value]) -> dict[Place, Value]:
         """Write the loop's results. Gives the cells whose value is the same after any iteration."""

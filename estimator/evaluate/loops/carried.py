@@ -66,6 +66,10 @@ class Carried:
     def finals(self, index: Index) -> dict[Key, Value]:
         return {k: g.at(index.trips) for k, g in self._guesses.items() if isinstance(g, Stride)}
 
+    def lost_integers(self) -> list[Unknown]:
+        guesses = self._guesses.items()
+        return [g for (_, _, type), g in guesses if type.kind == "int" and isinstance(g, Unknown)]
+
     def revise(
         self,
         index: Index,
@@ -218,5 +222,5 @@ class Carried:
             site.aperiodic.add(key)
             site.floor = Effort.SUMMARY
         site.effort = site.floor if follows else site.effort
-        self._state.lessons.version += 1
+        self._state.lessons.version += site.finished
         raise Retry(site)

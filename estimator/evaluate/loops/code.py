@@ -19,7 +19,7 @@ class LoopCode:
     def __init__(self, frame: Frame, loop: ir.For | ir.While, following: ir.Stmt | None) -> None:
         evaluator = frame.evaluator
         self.frame, self.state, self.loop = frame, frame.state, loop
-        self.site = LoopSite(loop.span, lambda: self.traits.parses and not self.traits.communicates)
+        self.site = LoopSite(loop.span, lambda: self.parses)
         evaluator.loops.append(self)
         self.successor = (frame, following.name) if isinstance(following, ir.Label) else None
         self.targets = frozenset((frame, name) for name in survey.labels(survey.bodies(loop)))
@@ -70,6 +70,13 @@ class LoopCode:
     @cached_property
     def traits(self) -> survey.Traits:
         return self.frame.evaluator.survey.traits(self.loop)
+
+    @cached_property
+    def parses(self) -> bool:
+        """Whether it works on text, and does no more."""
+        if not self.traits.parses or self.traits.communicates:
+            return False
+        return not self.frame.evaluator.survey.traits(*self.loop.body).computes
 
     @property
     def need(self) -> Need:

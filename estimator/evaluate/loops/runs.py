@@ -7,6 +7,7 @@ from estimator.evaluate.loops.doubt import Doubt
 from estimator.evaluate.loops.summary import Summary
 from estimator.evaluate.memory.blocks import Cell, Place
 from estimator.evaluate.state import MAX_STEPS, Checkpoint
+from estimator.ir import nodes as ir
 from estimator.skeleton.folding import fold
 from estimator.skeleton.nodes import Block, Scope, Trip
 from estimator.symbolic.algebra import add, both, le, lt, negation
@@ -27,6 +28,10 @@ class _Unending(Exception):
 
 def run_loop(code: LoopCode) -> None:
     state, site = code.state, code.site
+    is_open_ended = isinstance(code.loop, ir.While) and not code.loop.step
+    in_parser = bool(state.loops) and state.loops[-1].code.parses
+    if (is_open_ended or in_parser) and not state.sweeps and code.parses:
+        state.lessons.iterate_parser(site)
     start = state.checkpoint()
     while True:
         try:
@@ -138,6 +143,7 @@ class LoopRun:
         state, site, memory = self.state, self.site, self.state.memory
         first = halfway = state.steps
         count, for_messages = 0, site.allowance >= Need.MESSAGES
+        is_counted = isinstance(self.code.loop, ir.For) and not self.code.traits.jumps
         while memory.active.ranks:
             self._once()
             spent, count = state.steps - first, count + 1
@@ -149,8 +155,9 @@ class LoopRun:
                 raise _Unending
             # Iterating pays under an assumed end only if the loop has a known bound as well.
             search = 0 if site.endless or not for_messages else _SEARCH_FOR_BOUND
-            if self.is_assumed and spent > search and not (site.bounded and for_messages):
-                site.endless |= bool(search)
+            may_end = site.bounded and for_messages and count <= site.trips
+            if self.is_assumed and not may_end and (is_counted or spent > search):
+                site.endless |= bool(search) and not is_counted
                 raise _Unending
             hopeless = False
             if count == _SAMPLE // 2:

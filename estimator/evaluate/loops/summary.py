@@ -45,7 +45,6 @@ class Summary:
         self._exits: list[tuple[Index, Predicate]] = []
         self._solved = 0
         self._pooled: frozenset[Hashable] = frozenset()
-        self._avoided = run.state.avoided
         self._confirmed = isinstance(run.code.loop, ir.For)
         run.site.trips = run.site.proven_trips
 
@@ -138,8 +137,9 @@ class Summary:
         if run.was_demanded:
             self._confirmed = True
             return False
-        if not start.sweeps and aftermath.loses_integers():
-            state.lessons.iterate_if_small(run.site)
+        if not start.sweeps and run.site.is_small:
+            sums = self._carried.lost_integers() if run.site.trips <= SHORT_LOOP else []
+            state.lessons.iterate_at_once(run.site, [*sums, *aftermath.lost_integers()])
         self._commit(index, inside, aftermath)
         return True
 
@@ -198,7 +198,7 @@ class Summary:
         if run.doubt is None:
             if type(index.trips) is Poly:
                 return False
-            if state.avoided == self._avoided and not self._start.active.literals:
+            if state.avoided == self._start.avoided and not self._start.active.literals:
                 help = "nothing that the program does to its test or its exits ends it"
                 error = Diagnostic("endless-loop", "this loop never ends", run.site.span, help)
                 raise InputError(error)
