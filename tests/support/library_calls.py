@@ -61,6 +61,8 @@ class FakeCall:
         hash(state)
         self.state[key] = state
 
+    publish = remember
+
     def unknown(self, what, *, varies=False):
         return Unknown(what, self.span, varies=varies)
 

@@ -73,6 +73,9 @@ class LibraryCall(Protocol):
     def remember(self, key: Hashable, state: Hashable) -> None:
         """Keep an immutable object, such as a file's position. An `Unknown` marks it as lost."""
 
+    def publish(self, key: Hashable, state: Hashable) -> None:
+        """Remember for every rank, not only those that make the call."""
+
     def unknown(self, what: str, *, varies: bool = False) -> Unknown:
         """A value that only a run could give. `what` is a noun phrase: "the time of day".
 

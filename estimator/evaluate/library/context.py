@@ -11,7 +11,7 @@ from estimator.evaluate import endings
 from estimator.evaluate.inputs import at_witness
 from estimator.evaluate.library.calls import NotKnown
 from estimator.evaluate.memory.blocks import stored
-from estimator.evaluate.predicates import at_rank
+from estimator.evaluate.predicates import Predicate, at_rank
 from estimator.evaluate.state import Printed
 from estimator.ir import nodes as ir
 from estimator.symbolic.unknowns import lost
@@ -121,6 +121,13 @@ class Context:
     def remember(self, key: Hashable, state: Hashable) -> None:
         value = state if isinstance(state, Unknown) else self.state.intern(state)
         self.state.memory.write_cell(self.evaluator.library.keepsake(key), 0, _KEPT, value)
+
+    def publish(self, key: Hashable, state: Hashable) -> None:
+        memory = self.state.memory
+        active = memory.active
+        memory.active = Predicate(self.state.world.everywhere.ranks, active.literals)
+        self.remember(key, state)
+        memory.active = active
 
     def unknown(self, what: str, *, varies: bool = False) -> Unknown:
         return Unknown(what, self.span, varies=varies)

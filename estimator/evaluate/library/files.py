@@ -1,7 +1,7 @@
 """The files that an estimated program sees. C's stdio and Fortran's I/O both stand on these.
 
 A file on disk is read, relative to the current directory, and never changed: what the program
-writes or removes is kept with `remember`, and hides the disk. Streams, units and positions belong
+writes or removes is kept for all ranks, and hides the disk. Streams, units and positions belong
 to each language's models. Every function here may raise `NotKnown`, as `recall` does.
 """
 
@@ -47,11 +47,11 @@ def write(call: LibraryCall, name: bytes, data: bytes | Unknown) -> None:
     if isinstance(data, bytes) and len(data) > LARGEST_WRITTEN:
         data = written_unknown(name)
     # In a tuple, because a file with unknown contents is still known to exist.
-    call.remember(_key(name), (data,))
+    call.publish(_key(name), (data,))
 
 
 def remove(call: LibraryCall, name: bytes) -> None:
-    call.remember(_key(name), _REMOVED)
+    call.publish(_key(name), _REMOVED)
 
 
 def written_unknown(name: bytes) -> Unknown:

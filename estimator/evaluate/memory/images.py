@@ -15,7 +15,7 @@ from estimator.evaluate.memory.pieces import (
     overlap,
     scalar,
 )
-from estimator.evaluate.memory.store import Memory, Read
+from estimator.evaluate.memory.store import MAX_SCATTER, Memory, Read
 from estimator.ir.nodes import DOUBLE, FLOAT, Type
 from estimator.symbolic.algebra import add, mul, substitute
 from estimator.symbolic.unknowns import choosing, is_data, lost
@@ -31,6 +31,28 @@ def snapshot(memory: Memory, block: Block, low: int, high: int) -> Image:
     """What the active ranks have in `low..high`."""
     if block.in_field(low, high) and not block.cells and len(block.layers) <= 1:
         return tuple(Run(0, high - low, FIELD, type) for type in _FLOATING)
+    active, groups = memory.active, _groups(memory.active.ranks, block, low, high)
+    if 1 < len(groups) <= MAX_SCATTER:  # ranks may have come by the same contents separately
+        images = set()
+        for ranks in groups:
+            memory.active = active.on(ranks)
+            images.add(_image(memory, block, low, high))
+        memory.active = active
+        if len(images) == 1:
+            return images.pop()
+    return _image(memory, block, low, high)
+
+
+def _groups(ranks: int, block: Block, low: int, high: int) -> list[int]:
+    """These ranks, divided so that each layer of a range has all of a group or none of it."""
+    groups = [ranks]
+    for piece, _, where in block.layers:
+        if ranks & ~where.ranks and overlap(piece, low, high, None) and len(groups) <= MAX_SCATTER:
+            groups = [part for g in groups for part in (g & where.ranks, g & ~where.ranks) if part]
+    return groups
+
+
+def _image(memory: Memory, block: Block, low: int, high: int) -> Image:
     pieces, time, base_time = _layers(memory, block, low, high)
     for start, end in block.fields:
         if start < high and low < end:
