@@ -52,6 +52,7 @@ class LoopSite:
     allowance: int = 0  # statements, for iterating
     refused: int = 0  # the greatest allowance that proved too small
     steers_itself: bool = False  # its own skeleton needs the iterating, not only later code
+    keeps_time: bool | None = None  # follow its clocks, and cut it at rare events; None if untried
     bounded: bool = False  # by an exit that is known
     endless: bool = False  # only data can end it
     finished: bool = False  # once at least, as a summary, in this pass
@@ -139,18 +140,20 @@ class Lessons:
             raise Restart
 
     def _escalate(self, sites: list[LoopSite], loops: set[LoopSite], need: Need) -> bool:
-        """Raise the effort on open loops, trying periods before iterating."""
-        patient = [s for s in sites if s.effort < Effort.SIXES and s.trips > SHORT_LOOP]
-        patient = [site for site in patient if not site.parses()]
-        if patient and len(loops) == 1:
-            patient[0].effort = Effort(patient[0].effort + 1)
+        """Raise the effort on open loops, trying clocks and periods before iterating."""
+        site = sites[0]
+        is_long = len(loops) == 1 and not 0 < site.trips <= SHORT_LOOP and not site.parses()
+        if is_long and site.keeps_time is None:
+            site.keeps_time = True
+        elif is_long and site.trips and site.effort < Effort.SIXES:
+            site.effort = Effort(site.effort + 1)
         elif any(self._cost(site, loops, need) > need for site in sites):
             if len(loops) > 1:
                 return False
             self.refuse(sites[0], need)
         else:
             for site in sites:
-                site.effort, site.steers_itself = Effort.ITERATE, True
+                site.effort, site.steers_itself, site.keeps_time = Effort.ITERATE, True, False
             self._outdate(sites)
         self.version += any(site.finished for site in sites)
         return True

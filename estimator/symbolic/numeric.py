@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from estimator.symbolic.accumulation import accumulate
 from estimator.symbolic.values import (
     Apply,
     Array,
@@ -44,13 +45,6 @@ def _truncating_divide(a: Any, b: Any) -> Any:
 
 def _integer_power(a: Any, b: Any) -> Any:
     return np.where((b < 0) & (np.abs(a) != 1), 0, np.power(a, np.abs(b)))
-
-
-def _accumulate(start: float, step: float, size: int, times: Any) -> Any:
-    """`start` after `step` was added so many times, rounding after each addition."""
-    sums = np.full(int(np.max(times)) + 1, step, dtype=f"f{size}")
-    sums[0] = start
-    return np.add.accumulate(sums)[np.maximum(times, 0)].astype(np.float64)
 
 
 _SAME_NAME = "sqrt cbrt exp exp2 expm1 log log2 log10 log1p hypot sin cos tan sinh cosh tanh"
@@ -94,7 +88,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "feq": _truth(np.equal),
     "flt": _truth(np.less),
     "fle": _truth(np.less_equal),
-    "faccumulate": _accumulate,
+    "faccumulate": accumulate,
     **{f"f{name}": getattr(np, name) for name in _SAME_NAME.split()},
     **{f"f{name}": _each(getattr(math, name)) for name in ("erf", "erfc", "gamma", "lgamma")},
 }

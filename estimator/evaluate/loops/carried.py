@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from estimator.evaluate.lessons import SHORT_LOOP, Effort, Retry
 from estimator.evaluate.loops.aftermath import Aftermath, Key, peek
+from estimator.evaluate.loops.guesses import Accumulation, Stride
 from estimator.evaluate.memory.blocks import REACH, Block
 from estimator.evaluate.memory.effects import writes
 from estimator.evaluate.memory.pieces import UNDEFINED, Run, overlap
@@ -23,20 +24,10 @@ _SECOND_THOUGHTS = 2  # a step may change once other cells are guessed
 _LARGE_BODY = 30  # statements; in a smaller loop, a flag is not worth looking for a period
 
 
-class Stride(NamedTuple):
-    start: Value
-    step: Value
-    tries: int = 0
-    periodic: bool = False  # its first two values were plain, so it may be going round
-
-    def at(self, number: Value) -> Value:
-        return add(self.start, mul(self.step, number))
-
-
 class Carried:
     def __init__(self, run: LoopRun) -> None:
         self._run, self._state, self._memory = run, run.state, run.state.memory
-        self._guesses: dict[Key, Stride | Unknown] = {}
+        self._guesses: dict[Key, Stride | Accumulation | Unknown] = {}
         self._ranges: dict[tuple[Block, Run], None] = {}  # forgotten before the body runs
 
     def guess_from_step(self, period: int) -> None:
@@ -64,7 +55,13 @@ class Carried:
             )
 
     def finals(self, index: Index) -> dict[Key, Value]:
-        return {k: g.at(index.trips) for k, g in self._guesses.items() if isinstance(g, Stride)}
+        guesses = self._guesses.items()
+        return {key: g.at(index.trips) for key, g in guesses if not isinstance(g, Unknown)}
+
+    def places(self, watch: Watch) -> set[tuple[Block, Value]]:
+        """The known cells that an iteration takes from the one before."""
+        read = {(r.block, r.offset) for r, (_, informative) in watch.reads.items() if informative}
+        return read | {key[:2] for key, g in self._guesses.items() if not isinstance(g, Unknown)}
 
     def lost_integers(self) -> list[Unknown]:
         guesses = self._guesses.items()
@@ -130,9 +127,9 @@ class Carried:
         now: Value,
         informative: bool,
         aftermath: Aftermath,
-    ) -> Stride | Unknown | None:
+    ) -> Stride | Accumulation | Unknown | None:
         """A better guess for a cell, or None if the one in use holds."""
-        guess = self._guesses.get(key)
+        guess, size = self._guesses.get(key), key[2].size
         if isinstance(guess, Unknown):
             return None
         if guess is None:
@@ -141,6 +138,8 @@ class Carried:
             step = self._step(key, before, now, index)
             if step is not None:
                 return Stride(before, step, 0, type(now) is int)
+            if self._run.site.keeps_time and (total := Accumulation.between(before, now, size)):
+                return total
             if (
                 is_data(before)
                 and not informative
@@ -149,6 +148,13 @@ class Carried:
             ):
                 return None
             periodic = type(before) is not Unknown and type(now) is not Unknown and not leaves(now)
+        elif isinstance(guess, Accumulation):
+            better = guess.as_in(guess.at(poly(index)), now)
+            if better == guess:
+                return None
+            if better is not None and guess.tries < _SECOND_THOUGHTS:
+                return better._replace(tries=guess.tries + 1)
+            periodic = False
         else:
             current = guess.at(poly(index))
             if self._same(key, add(current, guess.step), now):

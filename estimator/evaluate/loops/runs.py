@@ -11,6 +11,7 @@ from estimator.ir import nodes as ir
 from estimator.skeleton.folding import fold
 from estimator.skeleton.nodes import Block, Scope, Trip
 from estimator.symbolic.algebra import add, both, le, lt, negation
+from estimator.symbolic.ranges import extremes
 from estimator.symbolic.unknowns import lost
 from estimator.symbolic.values import Poly, Unknown, Value
 
@@ -18,6 +19,8 @@ from estimator.symbolic.values import Poly, Unknown, Value
 _PLANS = {Effort.SUMMARY: (0, 1), Effort.PAIRS: (1, 2), Effort.SIXES: (3, 6)}
 _SEARCH_FOR_BOUND = 60_000  # statements, in a loop in doubt that has shown no known exit yet
 _MAX_OPEN_EXITS = 12
+_FREE_EVENTS = 6
+_RARE = 12  # iterations between events, at the least
 _SAMPLE = 16  # iterations, after which the cost of all is foreseen
 _TRIP = Trip()
 
@@ -125,10 +128,16 @@ class LoopRun:
         memory = self.state.memory
         for _ in range(peeled):
             self._once()
+        first, summaries = self.state.steps, 0
         while memory.active.ranks:
-            summary = Summary(self, period)
+            summary, summaries = Summary(self, period), summaries + 1
+            if self.site.keeps_time and summaries > _FREE_EVENTS:
+                self._weigh_events(summaries, self.state.steps - first)
             if not summary.attempt():
                 self._once()
+            elif summary.meets_event:
+                for _ in range(period):
+                    self._once()
             elif summary.ends_at_test:
                 mark = self.state.recorder.mark()
                 self.goes_on(self.done)
@@ -138,6 +147,12 @@ class LoopRun:
                 for _ in range(period):  # one of these leaves, though it may not be plain which
                     self._once()
                 return
+
+    def _weigh_events(self, summaries: int, spent: int) -> None:
+        """Stop cutting a loop at its events if they are not rare, or are too many."""
+        if extremes(self.done)[0] < _RARE * summaries or spent > self.code.need:
+            self.site.keeps_time = False
+            raise Retry(self.site)
 
     def _iterate(self) -> None:
         state, site, memory = self.state, self.site, self.state.memory

@@ -2,7 +2,8 @@
 
 It is a proof by induction. Guess what each carried cell holds at iteration i, run the body, and
 check the guess for i + 1; a cell that fails becomes unknown. Then solve each exit for the first
-iteration that takes it, and run once more to confirm the iterations before that.
+iteration that takes it, and run once more to confirm the iterations before that. A rare event, such
+as cutting the last time step short, ends a summary as an exit does, and another may follow it.
 """
 
 from __future__ import annotations
@@ -15,7 +16,8 @@ from estimator.evaluate.lessons import SHORT_LOOP
 from estimator.evaluate.loops.aftermath import Aftermath
 from estimator.evaluate.loops.carried import Carried
 from estimator.evaluate.loops.doubt import DEFAULT_TRIPS
-from estimator.evaluate.memory.effects import writes
+from estimator.evaluate.memory.effects import Write, writes
+from estimator.evaluate.memory.store import Watch
 from estimator.evaluate.predicates import Predicate
 from estimator.evaluate.state import Sweep
 from estimator.ir import nodes as ir
@@ -24,12 +26,12 @@ from estimator.symbolic.algebra import add, lt, mul, negation, substitute
 from estimator.symbolic.ranges import extremes
 from estimator.symbolic.solving import NEVER, earlier, first
 from estimator.symbolic.unknowns import lost
-from estimator.symbolic.values import Index, Poly, Unknown, Value, Vector, poly
+from estimator.symbolic.values import Index, Poly, Unknown, Value, Vector, leaves, poly
 
 if TYPE_CHECKING:
     from estimator.evaluate.loops.runs import LoopRun
 
-_SOLVING_ROUNDS = 3
+_SOLVING_ROUNDS = 4
 _ROUND_STEPS = 12  # a round takes about as long as so many statements
 
 
@@ -44,6 +46,7 @@ class Summary:
         self._cap: Value = NEVER  # the first iteration that leaves other than by the test
         self._exits: list[tuple[Index, Predicate]] = []
         self._solved = 0
+        self.meets_event = False
         self._pooled: frozenset[Hashable] = frozenset()
         self._confirmed = isinstance(run.code.loop, ir.For)
         run.site.trips = run.site.proven_trips
@@ -124,11 +127,13 @@ class Summary:
         effects = writes(memory.journal.since(start.memory), start.time)
         effects = [write for write in effects if not heap.is_freed(write.block)]
         aftermath = Aftermath(run, index, inside, effects)
+        if run.site.keeps_time and not start.sweeps and self._cut(index, inside, effects, watch):
+            return False
         if (
             self._carried.revise(index, aftermath, watch, memory.marked[marked:], start)
             | self._pool()
         ):
-            self._cap, self._exits, self._solved = NEVER, [], 0
+            self._cap, self._exits, self._solved, self.meets_event = NEVER, [], 0, False
             run.site.trips = run.site.proven_trips
             return False
         if self._solve(index, inside, exits) or run.limit != limit or self._lacks_bound(index):
@@ -173,6 +178,27 @@ class Summary:
         grew = not kept <= self._pooled
         self._pooled |= kept
         return grew
+
+    def _cut(self, index: Index, inside: Predicate, effects: list[Write], watch: Watch) -> bool:
+        """End the summary before carried state is first changed under a test of the index."""
+        carried = self._carried.places(watch)
+        events: dict[Predicate, None] = {}
+        for write in effects:
+            if write.is_cell and (write.block, write.piece.low) in carried:
+                tests = write.where.beyond(inside)
+                is_known = all(test.guess is None for test in tests)
+                if is_known and any(index in leaves(test.value) for test in tests):
+                    events[write.where] = None
+        conditions = [self._state.world.condition(where, inside) for where in events]
+        firsts = [first(condition, index, self._state.world.size) for condition in conditions]
+        moments = [moment for moment in firsts if isinstance(moment, int | Vector)]
+        if not events or len(moments) < len(events) or self._solved >= _SOLVING_ROUNDS:
+            return False
+        self._solved += 1
+        self._cap = earlier(self._cap, min(extremes(moment)[0] for moment in moments))
+        self._exits += [(index, where) for where in events]
+        self.meets_event = True
+        return True
 
     def _solve(self, index: Index, inside: Predicate, exits: list[Predicate]) -> bool:
         """Find where the exits are first taken. Whether to run again, without them."""

@@ -72,7 +72,6 @@ class Memory:
         self.blocks = [Block(0, "null", 0, Life())]
         self.marked: list[Block] = []  # in the order in which their fields grew
         self.pinned = pinned
-        self.unset: Callable[[Block, Type], Value] = lambda block, type: UNDEFINED
 
     def new_block(self, name: str, size: Value | None, life: Life) -> Block:
         self.blocks.append(block := Block(len(self.blocks), name, size, life))
@@ -234,6 +233,8 @@ class Memory:
                     continue
                 inside, value = piece.probe(offset, low, high, type)
                 inside = self.world.narrow(inside, active)
+                if block.pins and isinstance(value, Unknown) and offset in block.pins:
+                    value = self.pinned(block.pins[low], type, value)
             if inside == 0 or where.excludes(active):
                 continue
             if inside == 1 and where.covers(active):
