@@ -102,6 +102,7 @@ def _figures(tally: Tally, timing: Timing, region: Region | None) -> dict[str, A
             pure_compute=cost.parts.pure_compute,
             overlap=cost.parts.overlap,
             stall=cost.parts.stall,
+            timed=cost.parts.timed,
         ),
         "energy": cost.parts.energy,
         "power": cost.parts.energy and cost.parts.energy / float(cost.total),

@@ -1,14 +1,21 @@
 """The three ways to calibrate: run the kit here, write it out, or read back what it printed."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from estimator import toolchain
 from estimator.calibrate import library, makefile, results, running
 from estimator.calibrate.machine_file import Calibration, compose
+from estimator.calibrate.programs import Program
 from estimator.diagnostics import Diagnostic, InputError, Span
+
+if TYPE_CHECKING:
+    from estimator.api.nests import Nests
 
 MAX_BYTES = 2**24
 
@@ -24,7 +31,33 @@ class Tools:
     mpi: bool = True
 
 
-def measure(tools: Tools, quick: bool, progress: Callable[[str], None]) -> Calibration:
+def _standard(nests: Nests | None) -> list[Program]:
+    return [] if nests and nests.base else library.standard()
+
+
+def _calibration(
+    text: str, file: str, standard: list[Program], nests: Nests | None, target: Path | None
+) -> Calibration:
+    found = results.parse(text, file)
+    host = compose(found, standard, file) if standard else None
+    if nests:
+        return nests.added(host, found, file, target)
+    assert host is not None
+    if any(name.startswith("nest.") for name in found.samples):
+        message, advice = "the times of its nests were left out", "repeat the PATHs of --emit"
+        unused = Diagnostic("untimed-nest", message, Span(file), advice)
+        return host._replace(warnings=(*host.warnings, unused))
+    return host
+
+
+def measure(
+    tools: Tools,
+    quick: bool,
+    progress: Callable[[str], None],
+    nests: Nests | None = None,
+    target: Path | None = None,
+) -> Calibration:
+    """`target` is where the result will be written."""
     elsewhere = "; --emit DIR writes a kit to run on another host"
     cc = toolchain.require(toolchain.C_COMPILER, tools.cc, elsewhere)
     wanted = ((toolchain.MPI_COMPILER, tools.mpicc), (toolchain.LAUNCHER, tools.launcher))
@@ -32,15 +65,18 @@ def measure(tools: Tools, quick: bool, progress: Callable[[str], None]) -> Calib
     look = toolchain.require if insist else toolchain.find
     mpicc, launcher = (look(*one) if tools.mpi else () for one in wanted)
     flags = toolchain.words("--cflags", tools.cflags)
-    programs = [one for one in library.standard() if one.needs != "mpi" or (mpicc and launcher)]
+    standard = [one for one in _standard(nests) if one.needs != "mpi" or (mpicc and launcher)]
+    programs = standard + (nests.programs() if nests else [])
     settings = makefile.Settings(cc, flags, mpicc, launcher, quick)
     text, warnings = running.measure(programs, settings, insist, progress)
-    name = "the kit's output"
-    calibration = compose(results.parse(text, name), programs, name)
-    return calibration._replace(warnings=(*warnings, *calibration.warnings))
+    try:
+        calibration = _calibration(text, "the kit's output", standard, nests, target)
+    except InputError as error:  # which the failures before it may explain
+        raise InputError(*warnings[:1], *error.diagnostics) from None
+    return calibration._replace(warnings=tuple(dict.fromkeys((*warnings, *calibration.warnings))))
 
 
-def kit(tools: Tools, quick: bool) -> dict[str, str]:
+def kit(tools: Tools, quick: bool, nests: Nests | None = None) -> dict[str, str]:
     """The kit's files. Its tools are looked for only where it runs."""
 
     def command(tool: toolchain.Tool, given: str | None) -> toolchain.Command:
@@ -53,11 +89,11 @@ def kit(tools: Tools, quick: bool) -> dict[str, str]:
         command(toolchain.LAUNCHER, tools.launcher),
         quick,
     )
-    programs = [one for one in library.standard() if tools.mpi or one.needs != "mpi"]
-    return makefile.files(programs, settings)
+    programs = [one for one in _standard(nests) if tools.mpi or one.needs != "mpi"]
+    return makefile.files(programs + (nests.programs() if nests else []), settings)
 
 
-def read(path: Path) -> Calibration:
+def read(path: Path, nests: Nests | None = None, target: Path | None = None) -> Calibration:
     """From a kit's results, or the folder that holds them."""
     path = path / makefile.RESULTS if os.path.isdir(path) else path
     try:
@@ -69,4 +105,6 @@ def read(path: Path) -> Calibration:
         raise InputError(Diagnostic("bad-calibration", message, help=advice)) from None
     if len(text) > MAX_BYTES:
         raise results.refusal(f"a kit's output has at most {MAX_BYTES} bytes", Span(str(path)))
-    return compose(results.parse(text, str(path)), library.standard(), str(path))
+    if nests:
+        nests.programs()
+    return _calibration(text, str(path), _standard(nests), nests, target)

@@ -12,6 +12,7 @@ class Time:
 
     `own` is the part of `total` spent in no inner loop and, for a routine, in no callee.
     `compute` is the sum of `pure_compute`, `stall` (waiting for data) and `overlap` (both at once).
+    `timed` is the part of `compute` in nests for which the machine file has a timed kernel.
     """
 
     total: float
@@ -22,6 +23,7 @@ class Time:
     pure_compute: float
     overlap: float
     stall: float
+    timed: float
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,6 @@
 """Takes a request through every stage: sources, IR, skeleton, counts and times."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from estimator.api.assembly import assemble
@@ -15,6 +15,7 @@ from estimator.ir.nodes import Unit
 from estimator.machine import loading, modes
 from estimator.machine.schema import Machine
 from estimator.network.timing import predict
+from estimator.skeleton.nodes import Skeleton
 
 Progress = Callable[[str], None]
 
@@ -32,9 +33,8 @@ def ranks_per_node(request: Request, machine: Machine, ranks: int) -> int:
     return min(ranks, request.ranks_per_node or max(1, machine.cores_per_node // request.threads))
 
 
-def run(request: Request, progress: Progress) -> Estimate:
-    machine = machine_of(request)
-    options = Options(
+def options_of(request: Request, machine: Machine) -> Options:
+    return Options(
         ranks=request.ranks,
         threads=request.threads,
         ranks_per_node=ranks_per_node(request, machine, request.ranks),
@@ -45,21 +45,32 @@ def run(request: Request, progress: Progress) -> Estimate:
         settlements=request.assume,
     )
 
+
+def skeleton_of(
+    request: Request, options: Options, progress: Progress
+) -> tuple[Skeleton, list[Diagnostic], Sequence[Diagnostic]]:
+    """With the warnings and the notes of reading its sources."""
     progress("finding sources")
     program = discover(
         request.paths, request.defines, request.include_dirs, request.settings, request.symbols
     )
     files = _read(program, progress)
     progress("evaluating")
-    skeleton = evaluate(files, options, progress)
+    warnings = [*program.warnings, *(warning for file in files for warning in file.warnings)]
+    return evaluate(files, options, progress), warnings, program.notes
+
+
+def run(request: Request, progress: Progress) -> Estimate:
+    machine = machine_of(request)
+    options = options_of(request, machine)
+    skeleton, warnings, notes = skeleton_of(request, options, progress)
     progress("counting")
     counts = count(skeleton)
     progress("predicting times")
     timing = predict(skeleton, machine, options.threads, options.ranks_per_node, progress)
-
-    warnings = [*program.warnings, *(warning for file in files for warning in file.warnings)]
+    notes = [*notes, *timing.notes]
     return assemble(
-        skeleton, counts, timing, machine.name, options, warnings, program.notes, request.by_rank
+        skeleton, counts, timing, machine.name, options, warnings, notes, request.by_rank
     )
 
 

@@ -34,6 +34,7 @@ class Calibration(NamedTuple):
     spread: float  # the median
     warnings: tuple[Diagnostic, ...]
     too_noisy: bool
+    nests: Sequence[tuple[Span, float, float]] | None = None  # seconds, timed and modelled
 
 
 def compose(results: Results, programs: Sequence[Program], file: str) -> Calibration:
@@ -50,11 +51,11 @@ def compose(results: Results, programs: Sequence[Program], file: str) -> Calibra
         for key, one in figures.items()
     }
     text = _yaml(document)
-    _check(text, file)
+    loaded(text, file)
     missing = [key for key, one in figures.items() if one.method.startswith(NOT_MEASURED)]
     measured = tuple(key for key in figures if key not in missing)
     typical = median(spreads.values()) if spreads else 0.0
-    return Calibration(text, measured, tuple(missing), typical, *_noise(results, programs, spreads))
+    return Calibration(text, measured, tuple(missing), typical, *noise(results, programs, spreads))
 
 
 def draft(figures: Sequence[Measured]) -> schema.Machine:
@@ -126,12 +127,12 @@ def _yaml(document: dict[str, Any]) -> str:
     return text.getvalue()
 
 
-def _check(text: str, file: str) -> None:
+def loaded(text: str, file: str) -> schema.Machine:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "calibrated.yaml")
         path.write_text(text, encoding="utf-8")
         try:
-            loading.load(str(path))
+            return loading.load(str(path))
         except InputError as error:
             faults = "; ".join(one.message for one in error.diagnostics)
             advice = "calibrate again on an idle node"
@@ -140,15 +141,15 @@ def _check(text: str, file: str) -> None:
             ) from None
 
 
-def _noise(
+def noise(
     results: Results, programs: Sequence[Program], spreads: dict[str, float]
 ) -> tuple[tuple[Diagnostic, ...], bool]:
     advice = "calibrate again when nothing else runs on the node, and without --quick"
     troubles = (text for name, text in results.facts.items() if name.startswith("trouble."))
     warnings = [Diagnostic("not-measured", text, help=advice) for text in troubles]
     # Threads and ranks may sleep of their own accord.
-    serial = [results.ended[program.name] for program in programs if not program.needs]
-    seconds, busy = (sum(column) for column in zip(*serial, strict=True))
+    serial = [results.ended[program.name] for program in programs if program.needs in ("", "nest")]
+    seconds, busy = sum(one.seconds for one in serial), sum(one.busy for one in serial)
     crowded = seconds > 1 and busy < CROWDED * seconds
     if seconds > 1 and busy < (1 - NOISY) * seconds:
         message = f"other work had the core for {1 - busy / seconds:.0%} of the calibration"

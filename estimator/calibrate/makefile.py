@@ -18,11 +18,13 @@ _HARNESS = ("measure.c", "layout.c")
 _RANK_OPTION = re.compile(r"--?(n|np|N|ppn|npernode|nodes|ntasks|ntasks-per-node)(=?[0-9]+)?")
 _COMPILERS = {
     "": "$(CC) $(CFLAGS)",
+    "nest": "$(CC) $(CFLAGS)",
     "openmp": "$(CC) $(CFLAGS) $(OPENMP)",
     "mpi": "$(MPICC) $(CFLAGS)",
 }
 _STARTS = {
     "": "./{name} {seconds} > {name}.part",
+    "nest": "./{name} {seconds} > {name}.part",
     "openmp": "OMP_PROC_BIND=false OMP_DYNAMIC=false ./{name} {seconds} > {name}.part",
     "mpi": 'kit=`pwd` && (cd "$$FROM" && $(LAUNCHER) "$$kit/{name}" {seconds}) > {name}.part',
 }

@@ -5,6 +5,7 @@ from importlib.resources import files
 from typing import Literal, NamedTuple
 
 from estimator.calibrate.results import Measured, Results
+from estimator.diagnostics import Span
 
 
 class Program(NamedTuple):
@@ -14,7 +15,8 @@ class Program(NamedTuple):
     sources: Mapping[str, str]
     seconds: tuple[float, float]
     figures: Callable[[Results], Iterable[Measured]]
-    needs: Literal["", "openmp", "mpi"] = ""
+    needs: Literal["", "openmp", "mpi", "nest"] = ""
+    span: Span | None = None  # of the nest
 
 
 def bundled(*names: str) -> dict[str, str]:

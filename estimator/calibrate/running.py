@@ -1,7 +1,7 @@
 """Builds and runs a kit on this host, one target at a time, so that a failure names its step.
 
-Everything is built before anything is timed. OpenMP and MPI are optional: their failure is a
-warning, unless the user named the tool.
+Everything is built before anything is timed. OpenMP, MPI and each nest are optional: their failure
+is a warning, unless the user named the tool.
 """
 
 import os
@@ -23,6 +23,7 @@ SPARE_SECONDS = 60  # beyond three times a program's own allowance, before it co
 
 _ADVICE = {
     "": "check --cc and --cflags",
+    "nest": "check --cc and --cflags; the model alone will time this loop",
     "openmp": "name a compiler with OpenMP in --cc, or put its flag for OpenMP in --cflags",
     "mpi": "check --mpicc and --launcher, or pass --no-mpi",
 }
@@ -50,7 +51,8 @@ def measure(
                 if fault := step(program):
                     if not program.needs or (program.needs == "mpi" and insist_on_mpi):
                         raise InputError(fault)
-                    warnings.append(replace(fault, message=f"going on, though {fault.message}"))
+                    message = f"going on, though {fault.message}"
+                    warnings.append(replace(fault, message=message, span=program.span))
                     alive.remove(program)
         return kit.heading() + "".join(map(kit.output, alive)), warnings
 

@@ -13,38 +13,47 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Option
 
-from estimator.cli import streams
+from estimator.cli import options, streams
+from estimator.cli.options import option
 from estimator.diagnostics import Diagnostic, InputError
 
 if TYPE_CHECKING:
+    from estimator.api.nests import Nests
     from estimator.calibrate.machine_file import Calibration
 
 EPILOG = "Example: p3t calibrate --cflags '-O3 -march=native' -o cluster.yaml"
 DEFAULT_OUTPUT = Path("host.yaml")
-
-
-def _option(*names: str, metavar: str, help: str) -> Any:
-    return Option(*names, metavar=metavar, help=help, show_default=False)
+_FOR_PROGRAM = (
+    *("machine", "ranks", "threads", "ranks_per_node"),
+    *("defines", "include_dirs", "entry", "settings", "assume"),
+)
 
 
 def calibrate(
+    context: typer.Context,
+    paths: options.Paths = None,
     quick: Annotated[bool, Option("--quick", help="Take 20 seconds, not 2 minutes.")] = False,
     output: Annotated[
         Path | None,
-        _option("-o", "--output", metavar="FILE", help=f"Default: {DEFAULT_OUTPUT}."),
+        option(
+            "-o",
+            "--output",
+            metavar="FILE",
+            help=f"Default: --machine's file, or {DEFAULT_OUTPUT}.",
+        ),
     ] = None,
     cc: Annotated[
-        str | None, _option("--cc", metavar="COMMAND", help="C compiler. Default: $CC, or cc.")
+        str | None, option("--cc", metavar="COMMAND", help="C compiler. Default: $CC, or cc.")
     ] = None,
     cflags: Annotated[
-        str | None, _option("--cflags", metavar="FLAGS", help="Its flags. Default: -O2.")
+        str | None, option("--cflags", metavar="FLAGS", help="Its flags. Default: -O2.")
     ] = None,
     mpicc: Annotated[
-        str | None, _option("--mpicc", metavar="COMMAND", help="Default: $MPICC, or mpicc.")
+        str | None, option("--mpicc", metavar="COMMAND", help="Default: $MPICC, or mpicc.")
     ] = None,
     launcher: Annotated[
         str | None,
-        _option(
+        option(
             "--launcher",
             metavar="COMMAND",
             help="Starts MPI ranks, as in 'srun -N 2 -n 4'. Default: $MPIEXEC, or mpiexec.",
@@ -53,41 +62,81 @@ def calibrate(
     no_mpi: Annotated[bool, Option("--no-mpi", help="Do not measure messages.")] = False,
     emit: Annotated[
         Path | None,
-        _option("--emit", metavar="DIR", help="Only write a kit, to `make` on another host."),
+        option("--emit", metavar="DIR", help="Only write a kit, to `make` on another host."),
     ] = None,
     read: Annotated[
-        Path | None, _option("--read", metavar="FILE|DIR", help="Read such a kit's results.txt.")
+        Path | None, option("--read", metavar="FILE|DIR", help="Read such a kit's results.txt.")
     ] = None,
+    machine: Annotated[
+        str | None,
+        option("--machine", metavar="NAME|FILE", help="Only time PATH's nests, and add them here."),
+    ] = None,
+    ranks: options.Ranks = None,
+    threads: options.Threads = None,
+    ranks_per_node: options.RanksPerNode = None,
+    defines: options.Defines = None,
+    include_dirs: options.IncludeDirs = None,
+    entry: options.Entry = None,
+    settings: options.Settings = None,
+    assume: options.Assume = None,
+    no_config: options.NoConfig = False,
 ) -> None:
-    """Measure this host and its compiler, and write a machine file."""
+    """Measure this host and its compiler, and write a machine file.
+
+    With PATHs, it also times a kernel for each of that program's hot loop nests. Give the options
+    and arguments of the estimate that is to use them.
+    """
+    given = dict(locals())
     from estimator.api import calibration
 
+    if not paths and (context.obj or any(given[name] is not None for name in _FOR_PROGRAM)):
+        raise typer.BadParameter("--machine and a program's options need the program's PATH")
+    if machine and (mpicc or launcher):
+        raise typer.BadParameter(
+            "with --machine no messages are measured: drop --mpicc, --launcher"
+        )
     if read and (
         emit or quick or no_mpi or any(x is not None for x in (cc, cflags, mpicc, launcher))
     ):
-        raise typer.BadParameter("--read takes only -o: the kit's output holds its settings")
+        raise typer.BadParameter("--read takes no tools: the kit's output holds its settings")
     if emit and output:
         raise typer.BadParameter("--emit writes no machine file; give -o with --read, later")
     if no_mpi and (mpicc or launcher):
         raise typer.BadParameter("--no-mpi leaves nothing for --mpicc or --launcher to do")
-    tools = calibration.Tools(cc, "-O2" if cflags is None else cflags, mpicc, launcher, not no_mpi)
-    if emit:
-        _emit(calibration.kit(tools, quick), emit)
-        return
-    target = None if output == Path("-") else output or DEFAULT_OUTPUT
+    flags, mpi = "-O2" if cflags is None else cflags, not (no_mpi or machine)
+    tools = calibration.Tools(cc, flags, mpicc, launcher, mpi)
+    default = Path(machine) if machine and os.path.isfile(machine) else DEFAULT_OUTPUT
+    target = None if emit or output == Path("-") else output or default
     if target:
         streams.check_writable(target)
-    if read:
-        _save(calibration.read(read), target)
-        return
     try:
         with _progress() as progress, _ending_as_interrupt():
-            found = calibration.measure(tools, quick, progress)
+            nests = _nests(given, progress) if paths else None
+            if nests and cflags is None and not read:
+                nests.check_flags(flags)
+            if emit:
+                kit = calibration.kit(tools, quick, nests)
+            elif read:
+                found = calibration.read(read, nests, target)
+            else:
+                found = calibration.measure(tools, quick, progress, nests, target)
     except KeyboardInterrupt:
         message = "the calibration was interrupted, and nothing was written"
         streams.tell([Diagnostic("interrupted", message)], "error")
         raise
-    _save(found, target)
+    if emit:
+        _emit(kit, emit, nests is not None)
+    else:
+        _save(found, target)
+
+
+def _nests(given: dict[str, Any], progress: Callable[[str], None]) -> Nests:
+    """The machine of a p3t.toml is for estimates: it is neither the base nor the output here."""
+    from estimator.api.nests import Nests
+
+    unused = dict.fromkeys(("frequency", "memory_mode", "by_rank", "everything", "form", "output"))
+    asked = options.chosen(given | unused)
+    return Nests(asked.paths, asked.keywords, given["machine"], progress)
 
 
 @contextmanager
@@ -111,7 +160,7 @@ def _ending_as_interrupt() -> Iterator[None]:
             signal.signal(sign, signal.SIG_DFL)
 
 
-def _emit(kit: dict[str, str], folder: Path) -> None:
+def _emit(kit: dict[str, str], folder: Path, has_nests: bool) -> None:
     makefile = folder / "Makefile"
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -129,7 +178,7 @@ def _emit(kit: dict[str, str], folder: Path) -> None:
         streams.deliver(text, folder / name)
     streams.deliver(
         f"Wrote a kit to {folder}. Run `make` in it on the machine to be measured; then give its\n"
-        "results.txt to `p3t calibrate --read`.\n"
+        f"results.txt to `p3t calibrate --read`{', with the same PATHs and options' * has_nests}.\n"
     )
 
 

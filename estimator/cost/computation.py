@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from estimator.cost import power, profiles, rates, schedules
+from estimator.cost import nests, power, profiles, rates, schedules
 from estimator.cost.cache.model import CacheModel
 from estimator.cost.cache.traffic import Traffic
 from estimator.cost.classes import Classes
@@ -24,7 +24,8 @@ from estimator.skeleton.nodes import Compute, Region, Scope
 from estimator.symbolic.values import Array
 
 # Rows of a ledger, whose columns are classes of ranks. Seconds by bound and misses by level follow.
-SECONDS, OUTSIDE_LOOPS, OUTSIDE_CALLS, UNSATURATED, OVERLAP, STALL, JOULES, _BOUNDS = range(8)
+SECONDS, OUTSIDE_LOOPS, OUTSIDE_CALLS, UNSATURATED, OVERLAP, STALL, JOULES, TIMED = range(8)
+_BOUNDS = 8
 
 NOTICEABLE = 0.05  # of the program's computation
 
@@ -49,12 +50,21 @@ class Work:
 
 
 class Parts(NamedTuple):
-    """A rank's computation in seconds, as the COS model splits it; and all ranks' joules."""
+    """A rank's seconds as the COS model splits them, and in `timed` nests; all ranks' joules."""
 
     pure_compute: float
     overlap: float
     stall: float
+    timed: float
     energy: float | None
+
+
+class Spent(NamedTuple):
+    """The seconds of a step on the `rank` that is longest in it: in all, and for a mean run."""
+
+    seconds: float
+    per_run: float
+    rank: int
 
 
 class Computation:
@@ -73,6 +83,7 @@ class Computation:
         self.caches = CacheModel(
             steps, self._classes, self._runs, machine, per_node, threads, progress
         )
+        self.timed = nests.Timed(steps, machine)
         self._teams = Teams(steps, machine, threads)
         self._profiles = profiles.Profiles(self._mean_seconds)
         self._crowd = cache(lambda ranks, busy: Crowd(machine, ranks, busy))
@@ -101,6 +112,12 @@ class Computation:
         seconds: Array = np.sum([self._per_run[step][SECONDS] for step in steps], axis=0)
         return seconds[self.labels]
 
+    def spent(self, step: Step) -> Spent:
+        per_run = self._per_run[step][SECONDS]
+        column = int((seconds := per_run * self._runs[step]).argmax())
+        rank = self._classes.ranks[column] if seconds.any() else step.context.live.argmax()
+        return Spent(float(seconds[column]), float(per_run[column]), int(rank))
+
     def work(self, region: Region | None) -> Work:
         """What all the runs of a region take; with None, the program."""
         nothing = np.zeros(self._shape)
@@ -119,7 +136,7 @@ class Computation:
         Where a region communicates, every rank that enters it is taken to stay that long, polling.
         """
         ledger = self._totals.get(region, np.zeros(self._shape))
-        seconds, overlap, stall = ledger[[SECONDS, OVERLAP, STALL], column].tolist()
+        seconds, overlap, stall, timed = ledger[[SECONDS, OVERLAP, STALL, TIMED], column].tolist()
         spent = ledger[SECONDS]
         if region in self._communicating:
             spent = np.maximum(spent, total * self._present[region])
@@ -127,7 +144,7 @@ class Computation:
         polling = power.polling(machine, self._placement.ranks_per_node, 1)
         joules = (ledger[JOULES] + (spent - ledger[SECONDS]) * polling) @ self._classes.sizes
         energy = float(joules + spent @ self._idle_watts) if machine.power else None
-        return Parts(max(0.0, seconds - overlap - stall), overlap, stall, energy)
+        return Parts(max(0.0, seconds - overlap - stall), overlap, stall, timed, energy)
 
     def assumptions(self) -> Iterator[Diagnostic]:
         machine, program = self._placement.machine, self._per_run[self._program]
@@ -229,7 +246,8 @@ class Computation:
         machine, crew = self._placement.machine, self._teams.crew(block.place)
         ranks = self._neighbours(block.context, rank)
         crowd = self._crowd(ranks, crew.busy)
-        demand = rates.demand(usage, traffic, machine)
+        scale = self.timed.scales.get(block)
+        demand = rates.demand(usage._replace(scale=scale) if scale else usage, traffic, machine)
         split, turns = crowd.split(demand), crew.copies / crew.busy
         if crowd.spans_domains and block.place.shared and demand.memory_bytes:
             spread, split = split, crowd.split(demand, self._share_touched_alone(block))
@@ -243,6 +261,7 @@ class Computation:
             *[seconds] * UNSATURATED,
             *(part * turns for part in (split.unsaturated, split.overlap, split.stall)),
             joules,
+            seconds if scale else 0.0,
             *(seconds * (one == split.bound) for one in self._bounds),
             *traffic.misses,
         ]

@@ -27,3 +27,4 @@ class Options:
     settings: Mapping[str, str] = field(default_factory=dict)
     symbols: tuple[str, ...] = ()
     settlements: tuple[Settlement, ...] = ()
+    whole_code: bool = False  # keep blocks that cost nothing, such as `sum = 0`, for their code

@@ -1,4 +1,4 @@
-"""Collects what evaluation does, each item under its predicate, and packs it into skeleton blocks."""
+"""Collects what evaluation does, each item under its predicate, and packs it into blocks."""
 
 from itertools import groupby
 from operator import itemgetter
@@ -22,8 +22,8 @@ Item = Node | Statement | Operations | Access | None
 
 
 class Recorder:
-    def __init__(self, memory: Memory) -> None:
-        self._memory = memory
+    def __init__(self, memory: Memory, whole_code: bool) -> None:
+        self._memory, self._whole_code = memory, whole_code
         self.items: list[tuple[Predicate, Item]] = []
 
     def add(self, item: Item) -> None:
@@ -38,7 +38,7 @@ class Recorder:
         del self.items[mark:]
         nodes: list[Node] = []
         for where, group in groupby(items, key=itemgetter(0)):
-            body = _pack([item for _, item in group])
+            body = _pack([item for _, item in group], self._whole_code)
             if where is base:
                 nodes += body
             elif where.ranks and body:
@@ -53,7 +53,7 @@ def _is_work(item: Item) -> bool:
     return item is None or type(item) in (Statement, Operations, Access)
 
 
-def _pack(items: list[Item]) -> Block:
+def _pack(items: list[Item], whole_code: bool) -> Block:
     nodes: list[Node] = []
     for is_work, group in groupby(items, key=_is_work):
         run = list(group)
@@ -64,7 +64,7 @@ def _pack(items: list[Item]) -> Block:
         counts = [item for item in run if type(item) is Operations]
         counts += [operations for _, operations in statements if any(operations)]
         accesses = tuple(item for item in run if type(item) is Access)
-        if counts or accesses:
+        if counts or accesses or (whole_code and statements):
             operations = Operations(*map(sum, zip(*counts, strict=True)))
             code = tuple(source for source, _ in statements)
             nodes.append(Compute(operations, accesses, any(item is None for item in run), code))

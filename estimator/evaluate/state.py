@@ -73,7 +73,7 @@ class State:
         self.world = World(options.ranks)
         self.inputs = Inputs(options, self.world)
         self.memory = Memory(self.world, self.inputs.pinned)
-        self.recorder = Recorder(self.memory)
+        self.recorder = Recorder(self.memory, options.whole_code)
         self.lessons = Lessons()
         self.facts = Journal()  # for every table that is not the program's memory
         self.assumptions: dict[Hashable, Diagnostic] = {}

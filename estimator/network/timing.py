@@ -46,6 +46,7 @@ class Timing:
     wait_by_rank: Array
     assumptions: tuple[Diagnostic, ...]
     locality: Explanation
+    notes: tuple[Diagnostic, ...]
 
 
 def predict(
@@ -75,6 +76,7 @@ def predict(
         clocks.spent[WAITING],
         (*computation.assumptions(), *_assumptions(steps)),
         explain(computation.caches, steps),
+        tuple(computation.timed.notes()),
     )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from rich.text import Text
 
 from estimator.calibrate.machine_file import Calibration
+from estimator.reports.quantities import counted, seconds
 from estimator.reports.tables import labelled
 from estimator.reports.terminal import Screen, literal
 
@@ -26,6 +27,13 @@ def render(found: Calibration, file: Path, screen: Screen) -> str:
     rows = [
         ("measured", literal(f"{len(found.measured)} figures, median spread {found.spread:.1%}")),
         ("not measured", literal(", ".join(_covering(found.unmeasured, found.measured)))),
+    ][: 2 * bool(found.measured)]
+    if found.nests is not None:
+        rows.append(("timed", literal(counted(len(found.nests), "loop nest"))))
+    for span, time, modelled in found.nests or ():
+        text = f"{seconds(time):>8} a run, {time / modelled:.2f} times the model's: {span}"
+        rows.append(("", literal(text)))
+    rows += [
         ("to see it", literal(f"p3t machines {name}")),
         ("to use it", literal(f"p3t estimate --machine {name} PATH")),
     ]

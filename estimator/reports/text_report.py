@@ -95,6 +95,9 @@ def _totals(estimate: Estimate) -> Section:
         parts = {"pure compute": time.pure_compute, "overlap": time.overlap, "stall": time.stall}
         shares = (f"{share(part, time.compute)} {name}" for name, part in parts.items())
         rows.append(("C/O/S", Text(", ".join(shares))))
+    if time.timed:
+        timed = f"{share(time.timed, time.compute)} of compute rests on this program's own kernels"
+        rows.append(("timed", Text(timed)))
     if totals.energy and totals.power:
         energy = marked(physical(totals.energy, "J"), totals)
         rows.append(("energy", energy.append(f" at {physical(totals.power, 'W')}")))

@@ -20,7 +20,7 @@ def figures(total, own, **changes):
         "bytes": 18_664_448,
         "collectives": {"allreduce": 80},
         "cache_misses": {"L1": 9_057_232, "L2": 42_962, "L3": 7},
-        "time": Time(total=total, **spent, wait=0, own=own),
+        "time": Time(total=total, **spent, wait=0, own=own, timed=0),
         "energy": 300 * total,
         "power": 300,
         "bound": "bandwidth",
