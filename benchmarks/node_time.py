@@ -12,6 +12,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,11 +54,11 @@ def polybench(folder: Path, dataset: str) -> list[Kernel]:
     ]
 
 
-def build(kernel: Kernel, folder: Path) -> Path:
+def build(kernel: Kernel, folder: Path, flags: Sequence[str] = ("-O2",)) -> Path:
     compiler = "gcc" if kernel.sources[0].suffix == ".c" else "gfortran"
     options = [f"-D{name}={value}" for name, value in kernel.defines.items()]
     options += [f"-I{one}" for one in kernel.include_dirs]
-    command = [compiler, "-O2", *options, *map(str, kernel.sources), "-o", kernel.name, "-lm"]
+    command = [compiler, *flags, *options, *map(str, kernel.sources), "-o", kernel.name, "-lm"]
     subprocess.run(command, cwd=folder, check=True)
     return folder / kernel.name
 
@@ -71,9 +72,13 @@ def measure(programs: list[Path], rounds: int) -> list[list[float]]:
     return times
 
 
-def predict(kernel: Kernel, machine: Path) -> estimator.Routine:
+def predict(kernel: Kernel, machine: Path, threads: int = 1) -> estimator.Routine:
     result = estimator.estimate(
-        *kernel.sources, machine=machine, defines=kernel.defines, include_dirs=kernel.include_dirs
+        *kernel.sources,
+        machine=machine,
+        threads=threads,
+        defines=kernel.defines,
+        include_dirs=kernel.include_dirs,
     )
     return next(one for one in result.routines if one.name == kernel.routine)
 
