@@ -2,7 +2,7 @@
 
     python benchmarks/two_threads.py --machine FILE [--own-kernels] [WORD]
 
-FILE is from `p3t calibrate --cc gcc`. It runs the programs of thread_kernels/ whose names hold WORD.
+FILE is from `p3t calibrate --cc gcc`. It runs the kernels of thread_kernels/ whose names hold WORD.
 The exit status is 1 unless the median errors of the time and of the speed-up are at most 10%.
 """
 

@@ -22,7 +22,9 @@ class Range(NamedTuple):
 
 
 def fit(
-    errors: Callable[[dict[str, float]], Sequence[float]], ranges: Mapping[str, Range]
+    errors: Callable[[dict[str, float]], Sequence[float]],
+    ranges: Mapping[str, Range],
+    pull: float = PULL,
 ) -> dict[str, float]:
     """The parameters at which the squares of these relative errors add up to least."""
     guess, low, high = np.log(list(ranges.values())).T
@@ -31,7 +33,7 @@ def fit(
         return dict(zip(ranges, np.exp(point).tolist(), strict=True))
 
     def residuals(point: Array) -> Array:
-        return np.concatenate([errors(named(point)), PULL * (point - guess)])
+        return np.concatenate([errors(named(point)), pull * (point - guess)])
 
     point, damping, axes = np.clip(guess, low, high), 0.1, np.eye(len(guess))
     here = residuals(point)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from estimator.cli import calibrate, options, simulate, streams
+from estimator.cli import calibrate, fit, options, simulate, streams
 from estimator.cli.options import option
 
 app = typer.Typer(
@@ -124,3 +124,4 @@ def machines(
 
 
 app.command(epilog=calibrate.EPILOG)(calibrate.calibrate)
+app.command(epilog=fit.EPILOG)(fit.fit)

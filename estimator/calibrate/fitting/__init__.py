@@ -1,0 +1,1 @@
+"""Fits the COS model to a table of measured runs."""
