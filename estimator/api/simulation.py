@@ -1,14 +1,16 @@
 """Takes a request for a simulation through the stages."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isfinite
 
 from estimator.api.request import Request, count, refuse
-from estimator.api.stages import machine_of, ranks_per_node
+from estimator.api.stages import machine_of, options_of, ranks_per_node, skeleton_of
+from estimator.cost.computation import Placement
 from estimator.network.fabric import Mapping, fabric_of
 from estimator.network.goal.reading import read
 from estimator.network.graph import LogGOPS
+from estimator.network.programs.simulation import simulate
 from estimator.network.results import Simulation
 from estimator.network.simulation import Wishes, simulate_graph
 
@@ -42,17 +44,22 @@ def run(request: Request, extras: Extras, progress: Progress) -> Simulation:
         timeline=extras.timeline,
         goal=extras.goal,
     )
+    machine, mapping = machine_of(request), _MAPPINGS[extras.mapping]
     if not any(path.suffix.lower() == ".goal" for path in request.paths):
-        refuse("only a .goal file can be simulated")
+        options = options_of(request, machine)
+        skeleton, warnings, notes = skeleton_of(request, options, progress)
+        placement = Placement(machine, options.ranks_per_node, options.threads)
+        fabric = fabric_of(machine, options.ranks, options.ranks_per_node, mapping)
+        simulation = simulate(skeleton, warnings, placement, fabric, wishes, progress)
+        return replace(simulation, notes=(*notes, *simulation.notes))
     if len(request.paths) > 1:
         refuse("a GOAL file is simulated alone", "name one .goal file, or source files")
-    machine = machine_of(request)
     progress(f"reading {request.paths[0]}")
     graph = read(request.paths[0])
     if request.ranks not in (1, graph.ranks):
         refuse(f"{request.paths[0]} has {graph.ranks:,} ranks, not {request.ranks:,}", "drop -n")
     per_node = ranks_per_node(request, machine, graph.ranks)
-    fabric = fabric_of(machine, graph.ranks, per_node, _MAPPINGS[extras.mapping])
+    fabric = fabric_of(machine, graph.ranks, per_node, mapping)
     return simulate_graph(graph, fabric, wishes, progress)
 
 

@@ -67,7 +67,8 @@ def run(request: Request, progress: Progress) -> Estimate:
     progress("counting")
     counts = count(skeleton)
     progress("predicting times")
-    timing = predict(skeleton, machine, options.threads, options.ranks_per_node, progress)
+    timing = predict(skeleton, machine, options.threads, options.ranks_per_node, progress, warnings)
+    warnings += timing.warnings
     notes = [*notes, *timing.notes]
     return assemble(
         skeleton, counts, timing, machine.name, options, warnings, notes, request.by_rank

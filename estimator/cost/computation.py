@@ -108,9 +108,9 @@ class Computation:
         return self._classes.labels
 
     def seconds(self, steps: Sequence[Step]) -> Array:
-        """By rank, the time of a mean run of each of these in turn."""
+        """By class, the time of a mean run of each of these in turn."""
         seconds: Array = np.sum([self._per_run[step][SECONDS] for step in steps], axis=0)
-        return seconds[self.labels]
+        return seconds
 
     def spent(self, step: Step) -> Spent:
         per_run = self._per_run[step][SECONDS]

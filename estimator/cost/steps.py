@@ -65,7 +65,6 @@ class Step:
     communicates: bool = False
     forks: bool = False  # holds a loop that threads share
     shaping: frozenset[Atom] = NO_LEAVES  # what the trips of the loops inside depend on
-    steering: frozenset[Atom] = NO_LEAVES  # what the communication inside depends on
     irregular: int = 0  # nested loops here whose index shapes the loops inside them
 
     def weight_on(self, rank: int) -> float:
@@ -84,19 +83,6 @@ def lower(skeleton: Skeleton) -> list[Step]:
     program = Step(None, everywhere, Place())
     lowering.fill(program, skeleton.body, everywhere, program.place)
     return [*lowering.steps, program]
-
-
-def _message_fields(node: Node) -> tuple[Value, ...]:
-    match node:
-        case Send():
-            return node.peer, node.bytes
-        case Recv():
-            return node.peer, node.slot or 0
-        case Wait():
-            return node.slot, node.count
-        case Collective():
-            return node.bytes, node.root, node.comm.group, node.comm.size
-    return ()
 
 
 def _heading(node: Node) -> object:
@@ -135,9 +121,8 @@ class _Lowering:
             step.communicates |= child.communicates
             step.forks |= child.forks
             step.irregular = max(step.irregular, child.irregular)
-            if child.shaping or child.steering:
+            if child.shaping:
                 step.shaping |= child.shaping
-                step.steering |= child.steering
         step.children = tuple(children)
 
     def _step(self, node: Node, context: Context, place: Place) -> Step | None:
@@ -157,9 +142,8 @@ class _Lowering:
             case If():
                 fresh = tuple(one for one in node.conditions if one not in context.conditions)
                 self._enter(step, node.body, fresh, fresh)
-            case _ if fields := _message_fields(node):
+            case Send() | Recv() | Wait() | Collective():
                 step.communicates = True
-                step.steering = NO_LEAVES.union(*map(leaves, fields))
             case _:
                 return None
         if isinstance(node, Scope | Loop | If) and not step.children:
@@ -176,8 +160,6 @@ class _Lowering:
         step.weight = inner.weight
         if inner.live is outer.live or inner.live.any():
             self.fill(step, body, inner, step.place)
-        if step.communicates:
-            step.steering = step.steering.union(*map(leaves, control))
 
     def _inside(
         self, outer: Context, key: Index | tuple[Value, ...], control: tuple[Value, ...]

@@ -4,15 +4,15 @@ Times are in nanoseconds. A job gets a compact part of the machine: a box of a t
 consecutive nodes of a tree or dragonfly.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from math import prod
 from operator import mul
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from estimator.machine.schema import Link, Machine, Topology
+from estimator.machine.schema import Collectives, Link, Machine, Topology
 from estimator.machine.units import Bandwidth, Duration
 from estimator.network.core.codes import HASHED, PER_SOURCE, SINGLE_LIST
 from estimator.symbolic.values import Array
@@ -56,10 +56,19 @@ class Fabric:
     structure: int
     bins: int
     search: float
+    collectives: Collectives
+    combining: float  # a reduction's time for each byte
 
     @property
     def nodes(self) -> int:
         return len(self.coordinates)
+
+    def with_eager_limit(self, size: float) -> Self:
+        within, between = (
+            tuple(one._replace(eager_limit=size) for one in ranges)
+            for ranges in (self.within, self.between)
+        )
+        return replace(self, within=within, between=between)
 
 
 def fabric_of(
@@ -83,10 +92,14 @@ def fabric_of(
         axes=np.array(axes, dtype=np.int64),
         free_hops=int(topology.kind == "torus"),
         hop_latency=_time(topology.hop_latency, hertz),
-        link_per_byte=per_byte(topology.link_bandwidth, hertz) / links,
+        link_per_byte=_per_byte(topology.link_bandwidth, hertz) / links,
         structure=STRUCTURES[network.matching.structure],
         bins=network.matching.bins,
         search=_time(network.matching.search, hertz),
+        collectives=network.collectives,
+        combining=_per_byte(
+            network.collectives.reduce_bandwidth or machine.memory.core_bandwidth, hertz
+        ),
     )
 
 
@@ -94,7 +107,7 @@ def _time(time: Duration | None, hertz: float) -> float:
     return 0.0 if time is None else time.seconds(hertz) / NANOSECOND
 
 
-def per_byte(rate: Bandwidth | None, hertz: float) -> float:
+def _per_byte(rate: Bandwidth | None, hertz: float) -> float:
     return 0.0 if rate is None else 1 / NANOSECOND / rate.bytes_per_second(hertz)
 
 
@@ -107,16 +120,16 @@ def _ranges(link: Link, hertz: float) -> tuple[Figures, ...]:
 
 
 def _figures(least: int, link: Link, hertz: float) -> Figures:
-    latency, wire = _time(link.latency, hertz), per_byte(link.bandwidth, hertz)
+    latency, wire = _time(link.latency, hertz), _per_byte(link.bandwidth, hertz)
     return Figures(
         least=least,
         latency=latency,
         overhead=_time(link.overhead, hertz),
         gap=_time(link.gap, hertz),
         per_byte=wire,
-        copy=min(per_byte(link.copy_bandwidth, hertz), wire),
+        copy=min(_per_byte(link.copy_bandwidth, hertz), wire),
         handshake=2 * latency if link.handshake is None else _time(link.handshake, hertz),
-        node_per_byte=per_byte(link.node_bandwidth, hertz),
+        node_per_byte=_per_byte(link.node_bandwidth, hertz),
         eager_limit=link.eager_limit,
         offload=link.offload,
     )

@@ -4,6 +4,7 @@ from array import array
 
 import numpy as np
 
+from estimator.diagnostics import Diagnostic, InputError
 from estimator.network.core import codes
 from estimator.network.fabric import NANOSECOND, STRUCTURES, Fabric
 from estimator.network.graph import Sites
@@ -14,6 +15,11 @@ MAX_SITES = 512  # receives with statistics of their own
 MAX_RANKS = 4096  # in a run whose ranks can each have them
 MAX_LOGGED = 4_000_000  # operations
 
+TOO_LONG = Diagnostic(
+    "too-many-events",
+    f"the run has more than {MAX_LOGGED:,} operations to write out",
+    help="use fewer ranks or steps",
+)
 _METRICS = {
     "posted_length": codes.POSTED_LENGTH,
     "posted_hit_depth": codes.POSTED_HIT,
@@ -27,6 +33,7 @@ _METRICS = {
 }
 _COARSE = np.arange(codes.BUCKETS - codes.EXACT_BUCKETS)
 _LEAST = np.concatenate([np.arange(codes.EXACT_BUCKETS), (4 + _COARSE % 4) << (2 + _COARSE // 4)])
+_MIDDLE = _LEAST + np.diff(_LEAST, append=_LEAST[-1]) // 2
 
 
 class Observations:
@@ -63,6 +70,10 @@ class Observations:
     def sums(self) -> list[Array]:
         """What grows in step with the run."""
         return [self.histograms, self.late, self.rank_tallies] if self.measures else []
+
+    def check_log(self) -> None:
+        if len(self.log) > MAX_LOGGED * codes.LOG_COLUMNS:
+            raise InputError(TOO_LONG)
 
     def rows(self) -> Array:
         return np.array(self.log).reshape(-1, codes.LOG_COLUMNS)
@@ -109,14 +120,17 @@ def _queues(histograms: Array, greatest: Array) -> Queues:
 
 
 def _distribution(histogram: Array, greatest: float, unit: float) -> Distribution:
-    """A percentile is the least value of its bucket."""
+    """A percentile is the middle of its bucket, unless all values are the same."""
     used = np.flatnonzero(histogram[: codes.BUCKETS])
     if len(used) == 0:
         return Distribution(count=0, mean=0, p50=0, p90=0, p99=0, max=0, histogram=())
     counts, values = histogram[used], (_LEAST[used] * unit).tolist()
     below = np.cumsum(counts)
+    are_equal = histogram[codes.SUM] >= greatest * below[-1] * (1 - 1e-9)
+    middles = np.clip(_MIDDLE[used], greatest * are_equal, greatest)
     p50, p90, p99 = (
-        values[at] for at in np.searchsorted(below, below[-1] * np.array([0.5, 0.9, 0.99]))
+        int(middles[at]) * unit
+        for at in np.searchsorted(below, below[-1] * np.array([0.5, 0.9, 0.99]))
     )
     return Distribution(
         count=round(below[-1]),

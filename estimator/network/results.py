@@ -63,6 +63,29 @@ class PathPart:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ShortCut:
+    """A loop of which so many iterations were not run. If it `drifts`, its ranks differ in pace."""
+
+    file: str
+    line: int
+    method: str
+    skipped: int
+    drifts: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class CollectiveSite:
+    """An algorithm that a call ran, on up to so many `members`."""
+
+    file: str
+    line: int
+    call: str
+    algorithm: str
+    members: int
+    method: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Ranks:
     """One entry for each rank. `queues` is left out in a large run."""
 
@@ -93,6 +116,8 @@ class Simulation:
     critical_path: tuple[PathPart, ...]
     matching: Matching
     by_rank: Ranks | None
+    short_cuts: tuple[ShortCut, ...] = ()
+    collectives: tuple[CollectiveSite, ...] = ()
     assumptions: tuple[Diagnostic, ...] = ()
     warnings: tuple[Diagnostic, ...] = ()
     notes: tuple[Diagnostic, ...] = ()

@@ -1,7 +1,7 @@
 """Runs what `p3t simulate` asks for, and puts its result together."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,11 +23,6 @@ Progress = Callable[[str], None]
 MAX_PATH_PARTS = 100
 SLOW_IN_PYTHON = 200_000  # events
 
-_TOO_LONG = Diagnostic(
-    "too-many-events",
-    f"the run has more than {observations.MAX_LOGGED:,} operations to write out",
-    help="use fewer ranks or steps",
-)
 _INTERPRETED = Diagnostic(
     "core-not-compiled",
     "the simulator's core ran as plain Python, which is far slower",
@@ -51,15 +46,16 @@ class Wishes:
 
 def simulate_graph(graph: Graph, fabric: Fabric, wishes: Wishes, progress: Progress) -> Simulation:
     if wishes.timeline and len(graph.operations) > observations.MAX_LOGGED:
-        raise InputError(_TOO_LONG)
+        raise InputError(observations.TOO_LONG)
     seen = Observations(
         graph.sites, graph.ranks, wishes.table_size, wishes.by_rank, wishes.timeline
     )
     outcome = replay(graph, fabric, seen, wishes.plain, progress)
-    return _result(outcome, fabric, wishes, writing.render(graph) if wishes.goal else None)
+    goal = writing.render(graph) if wishes.goal else None
+    return replace(result(outcome, fabric, wishes), goal=goal)
 
 
-def _result(outcome: Outcome, fabric: Fabric, wishes: Wishes, goal: str | None) -> Simulation:
+def result(outcome: Outcome, fabric: Fabric, wishes: Wishes) -> Simulation:
     seen, finish = outcome.seen, outcome.finish
     # With several processors to a rank, the parts may overlap.
     compute = np.minimum(outcome.compute, finish)
@@ -92,7 +88,6 @@ def _result(outcome: Outcome, fabric: Fabric, wishes: Wishes, goal: str | None) 
         by_rank=by_rank,
         notes=tuple(notes),
         timeline=timeline.render(seen, fabric) if wishes.timeline else None,
-        goal=goal,
     )
 
 
@@ -101,11 +96,14 @@ def _seconds(times: Array) -> tuple[float, ...]:
 
 
 def _critical_path(outcome: Outcome) -> tuple[PathPart, ...]:
+    """The parts are scaled to the whole, which they miss by a little after a short cut."""
     path = outcome.trace.critical_path or {}
-    parts = []
+    scale = NANOSECOND * float(outcome.finish.max()) / (sum(time for time, _ in path.values()) or 1)
+    parts: dict[tuple[str, int, str], PathPart] = {}
     for site in sorted(path, key=lambda site: -path[site][0])[:MAX_PATH_PARTS]:
-        (span, name), (time, rank) = outcome.seen.sites.at(site), path[site]
-        parts.append(
-            PathPart(file=span.file, line=span.line, call=name, rank=rank, time=time * NANOSECOND)
+        ((file, line, _), name), (time, rank) = outcome.seen.sites.at(site), path[site]
+        part = parts.get(
+            (file, line, name), PathPart(file=file, line=line, call=name, rank=rank, time=0)
         )
-    return tuple(parts)
+        parts[file, line, name] = replace(part, time=part.time + time * scale)
+    return tuple(sorted(parts.values(), key=lambda part: -part.time))

@@ -8,17 +8,21 @@ from estimator.network.core.codes import (
     FINISH,
     KIND,
     LANE,
+    PART,
     PEER,
     RANK,
     RECEIVE,
     SEND,
     SITE,
     SIZE,
+    SKIPPED,
     START,
     TAG,
 )
 from estimator.network.fabric import Fabric
 from estimator.network.observations import Observations
+
+_NAMES: dict[float, str] = {PART: "step", SKIPPED: "skipped iterations"}
 
 
 def render(seen: Observations, fabric: Fabric) -> str:
@@ -28,8 +32,9 @@ def render(seen: Observations, fabric: Fabric) -> str:
 
 def _events(seen: Observations, node_of: list[int]) -> Iterator[str]:
     @cache
-    def heading(site: int) -> str:
+    def heading(site: int, kind: float) -> str:
         span, name = seen.sites.at(site)
+        name = _NAMES.get(kind, name)
         return f'"name": {json.dumps(name)}, "args": {{"at": {json.dumps(str(span))}'
 
     def track(row: list[float]) -> str:
@@ -49,7 +54,8 @@ def _events(seen: Observations, node_of: list[int]) -> Iterator[str]:
         # Rounded first, or a slice could seem to overlap the next.
         start, end = round(row[START]), round(row[FINISH])
         times = f'"ts": {start / 1000:.3f}, "dur": {(end - start) / 1000:.3f}'
-        yield f'{{"ph": "X", {track(row)}, {times}, {heading(int(row[SITE]))}{details}}}}}'
+        what = heading(int(row[SITE]), row[KIND])
+        yield f'{{"ph": "X", {track(row)}, {times}, {what}{details}}}}}'
     for number, at in enumerate(range(0, len(seen.pairs), 3)):
         send, receive, time = seen.pairs[at : at + 3]
         if min(send, receive) >= 0:

@@ -10,12 +10,16 @@ from estimator.cost.locality.explanation import Explanation, explain
 from estimator.cost.steps import Step, lower
 from estimator.diagnostics import Diagnostic
 from estimator.machine.schema import Machine
-from estimator.network.clocks import BANDWIDTH, LATENCY, WAITING, Clocks
-from estimator.network.links import Links
-from estimator.network.walk import INCLUSIVE, OWN, Bookings, Walk
+from estimator.network.core.codes import BANDWIDTH, LATENCY, WAITING
+from estimator.network.fabric import fabric_of
+from estimator.network.observations import Observations
+from estimator.network.programs import doubts, lowering
+from estimator.network.programs.bookings import Bookings
+from estimator.network.programs.execution import Effort, execute
 from estimator.skeleton.nodes import Compute, Region, Scope, Skeleton
 from estimator.symbolic.values import Array
 
+EFFORT = Effort(in_full=20_000, budget=400_000)
 _ROUNDING = 1e-9  # of a time: what is left when its parts are taken away
 
 
@@ -47,6 +51,7 @@ class Timing:
     assumptions: tuple[Diagnostic, ...]
     locality: Explanation
     notes: tuple[Diagnostic, ...]
+    warnings: tuple[Diagnostic, ...]
 
 
 def predict(
@@ -55,39 +60,57 @@ def predict(
     threads: int,
     ranks_per_node: int,
     progress: Callable[[str], None],
+    warnings: Sequence[Diagnostic] = (),
 ) -> Timing:
+    """The front ends' `warnings` may excuse a deadlock."""
     placement = Placement(machine, min(ranks_per_node, skeleton.ranks), threads)
     steps = lower(skeleton)
     computation = Computation(steps, placement, progress)
     progress("timing the communication")
-    links = Links(machine, skeleton.ranks, placement.ranks_per_node)
-    clocks = Clocks(links, None)
-    bookings = Walk(clocks, computation).run(steps[-1])
-    if clocks.needs_sizes:
-        clocks = Clocks(links, clocks.typical)
-        bookings = Walk(clocks, computation).run(steps[-1])
+    doubt = doubts.doubt_about(skeleton, warnings)
+    bookings, deadlocks = _communicate(steps[-1], computation, placement, doubt, progress)
+    spent = bookings.inclusive(None)
     ran = [step.node.region for step in steps if type(step.node) is Scope]
     regions = dict.fromkeys((*skeleton.regions, *ran))
     return Timing(
         _cost(None, computation, bookings),
         {region: _cost(region, computation, bookings) for region in regions},
         computation.work(None).seconds[computation.labels],
-        clocks.spent[LATENCY] + clocks.spent[BANDWIDTH],
-        clocks.spent[WAITING],
+        spent[:, LATENCY] + spent[:, BANDWIDTH],
+        spent[:, WAITING],
         (*computation.assumptions(), *_assumptions(steps)),
         explain(computation.caches, steps),
         tuple(computation.timed.notes()),
+        deadlocks,
     )
+
+
+def _communicate(
+    whole: Step,
+    computation: Computation,
+    placement: Placement,
+    doubt: str,
+    progress: Callable[[str], None],
+) -> tuple[Bookings, tuple[Diagnostic, ...]]:
+    ranks = len(computation.labels)
+    if not whole.communicates:
+        return Bookings((), np.zeros((0, ranks, 3))), ()
+    program = lowering.lower(whole, computation)
+    fabric = fabric_of(placement.machine, ranks, placement.ranks_per_node)
+    seen = Observations(program.sites, ranks)
+    run = execute(program, fabric, seen, EFFORT, progress, doubt=doubt)
+    warnings = (doubts.possible_deadlock(run.hang, program.sites),) if run.hang else ()
+    return Bookings(program.accounts, run.spent), warnings
 
 
 def _cost(region: Region | None, computation: Computation, bookings: Bookings) -> Cost:
     work, labels = computation.work(region), computation.labels
     if region in bookings:
-        spent = bookings[region][INCLUSIVE]
+        spent = bookings.inclusive(region)
         # Of the ranks that end together, the slowest is the one that the others waited for.
-        rank = (work.seconds[labels] + spent.sum(axis=0) - 1e-9 * spent[WAITING]).argmax()
+        rank = (work.seconds[labels] + spent.sum(axis=1) - 1e-9 * spent[:, WAITING]).argmax()
         column = labels[rank]
-        whole, own = np.maximum(bookings[region][:, :, rank], 0)[[INCLUSIVE, OWN]]
+        whole, own = spent[rank], bookings.own(region, int(rank))
     else:
         column = work.seconds.argmax()
         whole = own = np.zeros(3)

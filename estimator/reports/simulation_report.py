@@ -19,6 +19,13 @@ FORMAT_VERSION = 1
 FEW = 5  # rows of a table, unless all are asked for
 BAR = 30
 
+_METHODS = {
+    "steady": "extrapolated from a steady state",
+    "budget": "extrapolated when the budget ended",
+    "sampled": "scaled from samples",
+    "cut": "cut short, with their messages",
+}
+
 
 def as_json(simulation: Simulation) -> str:
     report = {"format_version": FORMAT_VERSION, **_plain(simulation)}
@@ -39,10 +46,12 @@ def as_text(simulation: Simulation, screen: Screen, everything: bool = False) ->
         _headline(simulation),
         _told("Findings", simulation.findings, None, screen),
         _critical_path(simulation, limit),
+        _collectives(simulation, limit),
         _matching(simulation),
         _receives(simulation, limit),
         _histograms(simulation.matching.queues if everything else {}),
         _ranks(simulation),
+        _short_cuts(simulation, limit),
         _told("Assumptions", simulation.assumptions, limit, screen),
         (line for note in simulation.notes for line in describe(note, "note", screen.width)),
     )
@@ -59,7 +68,32 @@ def _headline(simulation: Simulation) -> Section:
     yield Text(
         "  " + ", ".join(f"{name} {seconds(t)} ({share(t, total)})" for name, t in parts.items())
     )
-    yield Text(f"  {counted(simulation.events, 'event')}")
+    skips = "; every iteration was run" * (not simulation.short_cuts)
+    yield Text(f"  {counted(simulation.events, 'event')}{skips}")
+
+
+def _short_cuts(simulation: Simulation, limit: int | None) -> Section:
+    cuts = sorted(simulation.short_cuts, key=lambda cut: -list(_METHODS).index(cut.method))
+    rows: list[list[Cell]] = [
+        [count(cut.skipped), _METHODS[cut.method], _place(cut.file, cut.line, "loop")]
+        for cut in cuts[:limit]
+    ]
+    if rows:
+        yield heading("Short cuts", _part_of(rows, cuts) or "--exact takes none")
+        yield from columns(["iterations", "were", "where"], rows, left=2)
+    if any(cut.drifts for cut in cuts):
+        yield Text("  Ranks drift apart in skipped iterations: queues may grow longer than shown.")
+
+
+def _collectives(simulation: Simulation, limit: int | None) -> Section:
+    sites = sorted(simulation.collectives, key=lambda site: -site.members)
+    rows: list[list[Cell]] = [
+        [count(one.members), one.algorithm, one.method, _place(one.file, one.line, one.call)]
+        for one in sites[:limit]
+    ]
+    if rows:
+        yield heading("Collectives", _part_of(rows, sites))
+        yield from columns(["ranks", "algorithm", "run as", "where"], rows, left=3)
 
 
 def _part_of(shown: Sequence[object], whole: Sequence[object]) -> str:

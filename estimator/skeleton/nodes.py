@@ -6,6 +6,7 @@ Subtrees may be shared, so a walk that remembers nodes by identity does less wor
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -79,12 +80,13 @@ class Trip:
 class Communicator:
     """Gives each rank the `group` that it is in, that group's `size`, and its `rank` there.
 
-    The communicators that one split makes are one of these.
+    The communicators that one split makes are one of these. `context` tells it from a duplicate.
     """
 
     group: Value
     size: Value
     rank: Value
+    context: Hashable = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +94,8 @@ class Send:
     """A message to a world rank. A negative peer is MPI_PROC_NULL: nothing is sent.
 
     `slot` is None for a blocking call, else the address of its request. `assumed` names the counts
-    that rest on a default peer ("messages", "bytes") or size ("bytes").
+    that rest on a default peer ("messages", "bytes") or size ("bytes"). It is `guessed` if its
+    peer, tag or size was not known.
     """
 
     span: Span
@@ -103,11 +106,15 @@ class Send:
     mode: str  # one of `ir.mpi.SEND_MODES`
     slot: Value | None = None
     assumed: frozenset[str] = frozenset()
+    guessed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Recv:
-    """A receive of at most `bytes`, from a world rank, MPI_PROC_NULL or MPI_ANY_SOURCE."""
+    """A receive of at most `bytes`, from a world rank, MPI_PROC_NULL or MPI_ANY_SOURCE.
+
+    `bytes` is negative if it is not known.
+    """
 
     span: Span
     comm: Communicator
@@ -116,6 +123,7 @@ class Recv:
     bytes: Value
     slot: Value | None = None
     into: Storage | None = None
+    guessed: bool = False  # its peer or tag was not known, and is a wildcard
 
 
 @dataclass(frozen=True, slots=True)

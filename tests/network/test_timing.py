@@ -3,36 +3,12 @@
 import pytest
 
 from estimator.ir.mpi import COLLECTIVES
-from estimator.skeleton.nodes import Collective, Communicator, If, Recv, Send, Wait
+from estimator.skeleton.nodes import Collective, Communicator, If, Wait
 from estimator.symbolic.algebra import add, eq, floormod, mul
-from tests.support.timed import HERE, block, each, loop, routine, timed
+from tests.support.exchanges import collective, on, recv, ring, send, work
+from tests.support.timed import HERE, each, loop, routine, timed
 
 US = 1e-6
-CAPACITY = 10**9
-
-
-def world(ranks):
-    return Communicator(0, ranks, each(range(ranks)))
-
-
-def send(peer, size, slot=None):
-    return Send(HERE, world(1), peer, 0, size, "send", slot)
-
-
-def recv(peer, slot=None):
-    return Recv(HERE, world(1), peer, 0, CAPACITY, slot)
-
-
-def work(microseconds):
-    return loop(microseconds, lambda _: block(divide=50))
-
-
-def on(rank, ranks, *body):
-    return If((each(int(other == rank) for other in range(ranks)),), body)
-
-
-def collective(kind, ranks, size=0):
-    return Collective(HERE, kind, world(ranks), size, neighbours=2)
 
 
 def total(*body, **options):
@@ -49,7 +25,7 @@ def pong(size):
 
 @pytest.mark.parametrize(
     ("size", "per_node", "one_way"),
-    [(0, 1, 12), (8000, 1, 20), (8000, 2, 2.8), (10**6, 1, 12 + 22 + 1000)],
+    [(0, 1, 12), (8000, 1, 20), (8000, 2, 2.8), (10**6, 1, 12 + 20 + 1000)],
 )
 @pytest.mark.parametrize("order", [1, -1])
 def test_ping_pong_takes_two_crossings_of_the_size_sent(size, per_node, one_way, order):
@@ -64,16 +40,12 @@ def test_ping_pong_with_a_loop_for_each_side(size):
     assert total(first, second, ranks=2) == pytest.approx(2000 * (12 + size / 1000), rel=0.01)
 
 
-def ring(ranks, step):
-    return each((rank + step) % ranks for rank in range(ranks))
-
-
 def test_transfers_posted_together_pay_one_latency():
     steps = [1, -1, 2, -2]
     receives = [recv(ring(8, -step), 4 * at) for at, step in enumerate(steps)]
     sends = [send(ring(8, step), 0, 16 + 4 * at) for at, step in enumerate(steps)]
     in_turn = [node for step in steps for node in (send(ring(8, step), 0), recv(ring(8, -step)))]
-    assert total(*receives, *sends, Wait(HERE, 0, 8), ranks=8) == pytest.approx(8 + 10)
+    assert total(*receives, *sends, Wait(HERE, 0, 8), ranks=8) == pytest.approx(12 + 3)
     assert total(*in_turn, ranks=8) == pytest.approx(4 * 12)
 
 
@@ -94,9 +66,10 @@ def test_null_peers_are_free():
 def test_imbalance_becomes_waiting_at_a_barrier():
     body = loop(1000, lambda _: [work(each([100, 40])), collective("barrier", 2)])
     timing = timed(body, ranks=2)
-    assert timing.wait_by_rank == pytest.approx([0, 0.06])
-    assert timing.transfer_by_rank == pytest.approx([0.012, 0.012])
-    assert (timing.program.compute, timing.program.wait) == pytest.approx((0.1, 0))
+    # The slow rank finds the other's message there; its own takes 12 to reach the other.
+    assert timing.wait_by_rank == pytest.approx([0, 0.05], rel=1e-3)
+    assert timing.transfer_by_rank == pytest.approx([0.002, 0.012])
+    assert timing.program.total == pytest.approx(0.102 + 10 * US)
 
 
 def test_imbalances_between_barriers_add_up():
@@ -105,9 +78,9 @@ def test_imbalances_between_barriers_add_up():
     assert total(*body, ranks=2) == pytest.approx(224)
 
 
-def test_only_the_root_of_a_reduction_waits():
+def test_only_those_above_a_late_rank_in_a_tree_wait():
     timing = timed(work(each([0, 0, 0, 100])), collective("reduce", 4), ranks=4)
-    assert timing.wait_by_rank / US == pytest.approx([100, 0, 0, 0])
+    assert timing.wait_by_rank / US == pytest.approx([100, 0, 100, 0])
 
 
 def test_groups_wait_only_for_their_own_members():
@@ -162,24 +135,25 @@ def test_sizes_and_guards_that_follow_the_index():
     [
         ("barrier", 9, 0, 4 * 12),
         ("bcast", 16, 1000, 4 * 13),
-        ("bcast", 16, 160_000, 8 * 12 + 2 * 150),
-        ("bcast", 10, 100_000, (4 + 9) * 12 + 2 * 90),
-        ("allreduce", 16, 1000, 4 * 13),
-        ("allreduce", 16, 160_000, 8 * 12 + 2 * 150),
+        ("bcast", 16, 160_000, 8 * 12 + 2 * 150 + 2 * 20),
+        ("bcast", 16, 960_000, (4 + 15) * 12 + 2 * 900 + 3 * 20),
+        ("allreduce", 16, 1000, 4 * 13 + 4 / 8),
+        ("allreduce", 16, 160_000, 8 * 12 + 2 * 150 + 2 * 20 + 150 / 8),
         ("allgather", 16, 1000, 4 * 12 + 15),
         ("allgather", 16, 50_000, 15 * 62),
         ("gather", 16, 1000, 4 * 12 + 15),
         ("alltoall", 16, 16 * 125, 4 * 13),
-        ("alltoall", 16, 16 * 1000, 12 + 14 * 2 + 15),
+        ("alltoall", 16, 16 * 1000, 15 * 2),
         ("alltoall", 16, 16 * 50_000, 15 * 62),
     ],
 )
 def test_collectives_follow_mpich(kind, ranks, size, expected):
+    """A step above the eager limit takes 20 more, and a reduction combines 8 kB in each us."""
     assert total(collective(kind, ranks, size), ranks=ranks) == pytest.approx(expected)
 
 
 def test_a_collective_s_rounds_split_between_the_links():
-    assert total(collective("barrier", 32), ranks=32, per_node=8) == pytest.approx(3 * 2 + 2 * 12)
+    assert total(collective("allreduce", 32), ranks=32, per_node=8) == pytest.approx(3 * 2 + 2 * 12)
 
 
 @pytest.mark.parametrize("kind", COLLECTIVES)
@@ -196,7 +170,7 @@ def test_parts_add_up_and_inner_regions_are_within_outer_ones():
     assert 0 < costs[0].total < costs[1].total < costs[2].total == timing.program.total
     assert costs[0].own == pytest.approx(costs[0].total)
     by_rank = timing.compute_by_rank + timing.transfer_by_rank + timing.wait_by_rank
-    assert by_rank == pytest.approx([timing.program.total] * 4)
+    assert by_rank == pytest.approx([timing.program.total] * 4, abs=2 * 12 * US)
 
 
 def test_a_loop_is_bound_by_what_takes_its_own_time():

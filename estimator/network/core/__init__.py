@@ -15,6 +15,13 @@ PARTS = (
     "wires",
     "transport",
     "graphs",
+    "expressions",
+    "schedules",
+    "calls",
+    "rounds",
+    "collectives",
+    "programs",
+    "steering",
 )
 
 

@@ -15,14 +15,17 @@ from estimator.network.core.codes import (
     CROWD,
     CULPRIT,
     EXACT_BUCKETS,
+    FINISH,
     HIT,
     IN_TABLE,
     LENGTH,
+    LOG_COLUMNS,
     MAX_CAUSES,
     MESSAGES,
     MISS,
     NONE,
     POSTED_LENGTH,
+    SIZE,
     STRUCTURES,
     SUM,
     TRUNCATED,
@@ -197,3 +200,10 @@ class Observer:
         self.log.extend((start, rank.clock, rank.agent != rank.number))
         self.rows += 1
         return self.rows - 1
+
+    @cython.cfunc
+    def finish(self, row: Int, end: float, computing: float) -> None:
+        if row != NONE:
+            self.log[row * LOG_COLUMNS + FINISH] = end
+            if computing > 0:
+                self.log[row * LOG_COLUMNS + SIZE] = computing

@@ -11,11 +11,9 @@ from bisect import bisect_left
 from collections import defaultdict, deque
 
 from estimator.network.core.agenda import ints
-from estimator.network.core.codes import ANY, HASHED, PER_SOURCE, SINGLE_LIST, STRUCTURES
+from estimator.network.core.codes import ANY, HASHED, LONG_WALK, PER_SOURCE, SINGLE_LIST, STRUCTURES
 from estimator.network.core.native import Int, Ints, cython
 from estimator.network.core.records import Queue, Request
-
-LONG_QUEUE = 200
 
 
 @cython.final
@@ -26,8 +24,12 @@ class Index:
     envelopes: defaultdict[tuple[int, int, int], deque[Request]]
     lists: defaultdict[tuple[int, int], list[int]]  # of each structure, the entries' `order`
 
-    def __init__(self) -> None:
+    def __init__(self, queue: Queue) -> None:
         self.envelopes, self.lists = defaultdict(deque), defaultdict(list)
+        entry: Request | None = queue.first
+        while entry is not None:
+            self.add(entry)
+            entry = entry.later
 
     @cython.cfunc
     def add(self, entry: Request) -> None:
@@ -71,12 +73,11 @@ class Matcher:
     passed: Ints
     bins: Int
     joined: Int
-    long_queue: Int
     walked: Int
 
     def __init__(self, bins: int) -> None:
         self.passed = ints(STRUCTURES)
-        self.bins, self.long_queue = bins, LONG_QUEUE
+        self.bins = bins
         self.joined = self.walked = 0
 
     @cython.cfunc
@@ -85,8 +86,10 @@ class Matcher:
         if source == ANY or tag == ANY:
             entry.bin = ANY
         else:
-            mixed: Int = (source * 40_503 + (tag & 0xFFFFFFF)) * 40_499 + context
-            entry.bin = (mixed ^ (mixed >> 15)) % self.bins
+            mixed: Int = (source * 1_000_003 + (tag & 0xFFFFFFF) * 8191 + context) & 0x7FFFFFFF
+            entry.bin = (
+                mixed * 1_327_217_885 & 0x7FFFFFFF
+            ) * self.bins >> 31  # by the golden ratio
 
     @cython.cfunc
     def take(self, queue: Queue, probe: Request) -> Request | None:
@@ -101,6 +104,8 @@ class Matcher:
             self.passed[HASHED] = index.ahead(HASHED, probe.bin, order)
         else:
             entry = self._walk(queue, probe)
+            if self.passed[SINGLE_LIST] > LONG_WALK and probe.bin != ANY:
+                queue.index = Index(queue)
         if entry is not None:
             self.remove(queue, entry)
         return entry
@@ -142,16 +147,9 @@ class Matcher:
         queue.longest = max(queue.longest, queue.length)
         if entry.eager:
             queue.bytes += entry.size
-        index: Index
         if queue.index is not None:
-            index = queue.index
+            index: Index = queue.index
             index.add(entry)
-        elif queue.length > self.long_queue:
-            queue.index = index = Index()
-            other: Request | None = queue.first
-            while other is not None:
-                index.add(other)
-                other = other.later
 
     @cython.cfunc
     def remove(self, queue: Queue, entry: Request) -> None:

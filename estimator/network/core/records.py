@@ -129,6 +129,7 @@ class Request:
     awaited: Bool
     in_queue: Bool
     paced: Bool  # its share of the node's bandwidth is in `wire` already
+    alone: Bool  # in its step of a collective, so that it has its receiver's port to itself
     owner: Rank
     link: Link
     partner: Request | None
@@ -146,11 +147,37 @@ class Queue:
     length: Int
     longest: Int
     bytes: Int
-    index: Any  # a `queues.Index` while it is long
+    index: Any  # a `queues.Index` once a search has gone far
 
     def __init__(self) -> None:
         self.first = self.last = self.index = None
         self.length = self.longest = self.bytes = 0
+
+
+@cython.final
+@cython.cclass
+class Meeting:
+    """One call of a collective by a group. `latest`, `cause` and `culprit` tell of the last in."""
+
+    comm: Int
+    first: Int
+    members: Int
+    kind: Int
+    root: Int
+    sequence: Int
+    opener: Int  # the first rank in, and its site
+    site: Int
+    entered: Int
+    largest: Int  # of the members' own volumes
+    total: Int
+    degree: Int
+    traits: Int
+    phases: Int
+    volume: Int
+    latest: float
+    culprit: Int
+    cause: Cause | None
+    agents: list[Any]  # by position, if it waits for all
 
 
 @cython.final
@@ -180,12 +207,16 @@ class Rank:
     site: Short
     culprit: Short
     row: Short
-    wants_any: Bool
+    call_row: Short
+    row_ends: Bool  # whether what follows that row of the log waits for its end
+    calling: Bool
+    wanted_from: Int  # the slots of a wait for any one
+    wanted_to: Int
     posted: Queue
     unexpected: Queue
     requests: Request | None
     last_request: Request | None
-    awaited: Request | None
+    slots: Any  # its open requests by slot, while they are many
     inbox: Request | None
     last_in: Request | None
     within: Port
@@ -194,12 +225,13 @@ class Rank:
     cause: Cause | None
     blame: Cause | None
     # In a collective. Its messages have queues of their own.
-    algorithm: Short
-    phase: Short
+    meeting: Meeting | None
+    phases: Short
     step: Short
     volume: Int
-    root: Short
-    combining: Int
+    combining: float
+    parts: Any  # rows of the log for its steps since it last waited
+    drained: Bool  # its steps so far have been waited for
     inner_posted: Queue | None
     inner_unexpected: Queue | None
     errand: Request | None
@@ -208,14 +240,16 @@ class Rank:
         self.number, self.agent, self.node = number, agent, node
         self.clock = self.entered = self.since = self.horizon = self.wire = 0.0
         self.last_within = self.last_between = 0.0
-        self.state, self.wants_any = RUNNING, False
-        self.place = self.moves = self.pending = self.open = self.combining = 0
-        self.site = self.culprit = self.row = self.algorithm = NONE
+        self.state, self.calling, self.row_ends = RUNNING, False, True
+        self.place = self.moves = self.pending = self.open = self.wanted_from = self.wanted_to = 0
+        self.site = self.culprit = self.row = self.call_row = NONE
         self.within, self.between, self.incoming = Port(), Port(), Port()
         self.forget()
 
     @cython.cfunc
     def forget(self) -> None:
         self.posted, self.unexpected = Queue(), Queue()
-        self.requests = self.last_request = self.awaited = self.inbox = self.last_in = None
+        self.requests = self.last_request = self.slots = self.parts = self.meeting = self.inbox = (
+            self.last_in
+        ) = None
         self.cause = self.blame = self.inner_posted = self.inner_unexpected = self.errand = None

@@ -87,11 +87,11 @@ class Transport:
             self.free = request.later
         request.owner, request.site, request.size, request.holds = owner, site, size, 1
         request.sends = request.eager = request.done = request.awaited = False
-        request.in_queue = request.paced = False
+        request.in_queue = request.paced = request.alone = False
         request.since, request.cause, request.culprit = owner.since, owner.blame, site
         request.wire = request.ready = 0.0
         request.partner = request.next = request.previous = None
-        request.row, request.mode = NONE, STANDARD
+        request.row, request.slot, request.mode = NONE, NONE, STANDARD
         return request
 
     @cython.final
@@ -150,11 +150,11 @@ class Transport:
         now: float = self.agenda.now
         self.events += 1
         message.landed = now
-        if message.eager and link.offload and message.size > 0:
+        if message.eager and link.offload and message.size > 0 and not message.alone:
             begin: float = rank.incoming.take(now - message.wire, message.wire, self.wires.era)
             message.landed = max(now, begin + message.wire)
             if not message.paced:
-                begin = now - message.size * link.node_per_byte
+                begin = now - max(message.wire, message.size * link.node_per_byte)
                 message.landed = max(
                     message.landed, self.wires.enter(link, rank.node, message.size, begin)
                 )
@@ -208,9 +208,9 @@ class Transport:
             return None
         message: Request = probe if probe.sends else found
         receive: Request = found if probe.sends else probe
-        if receive.source < 0:
+        if receive.source < 0 or message.tag < 0:
             self.choices += 1
-        if 0 <= receive.size < message.size:
+        if 0 <= receive.size < message.size and probe.context >= 0:
             observer.truncated(message, receive)
         if measured:
             observer.matched(found, receive, self.matcher.passed[self.structure], now)
@@ -248,7 +248,8 @@ class Transport:
         start: float = receive.ready - link.latency - detour  # of the bytes, at the sender
         port: Port = source.between if link.remote else source.within
         begin: float = port.take(max(now, start), message.wire, self.wires.era)
-        begin = max(begin, rank.incoming.take(max(now, start), message.wire, self.wires.era))
+        if not message.alone:
+            begin = max(begin, rank.incoming.take(max(now, start), message.wire, self.wires.era))
         left: float = begin + message.wire
         if not message.paced:
             left = max(

@@ -66,7 +66,10 @@ class Comm:
     @cached_property
     def node(self) -> Communicator:
         return Communicator(
-            by_rank(self.groups.array), self._own(self._layout[2]), self._own(self.ranks.array)
+            by_rank(self.groups.array),
+            self._own(self._layout[2]),
+            self._own(self.ranks.array),
+            self.context,
         )
 
     @cached_property

@@ -71,8 +71,13 @@ def post_send(call: MpiCall, transfer: Transfer, slot: Value | None) -> None:
     following = floormod(add(comm.node.rank, 1), comm.node.size)
     peer = comm.to_world(call.settle(transfer.peer, following, "peer", "the next rank"))
     size = call.settle(size, DEFAULT_BYTES, "size", f"{DEFAULT_BYTES} bytes")
-    tag = 0 if isinstance(transfer.tag, Unknown) else transfer.tag
-    call.emit(Send(call.span, comm.node, peer, tag, size, transfer.mode, slot, frozenset(assumed)))
+    tag = ANY_TAG if isinstance(transfer.tag, Unknown) else transfer.tag
+    guessed = bool(assumed) or isinstance(transfer.tag, Unknown)
+    call.emit(
+        Send(
+            call.span, comm.node, peer, tag, size, transfer.mode, slot, frozenset(assumed), guessed
+        )
+    )
     messages.send(call, transfer)
 
 
@@ -83,9 +88,19 @@ def _emit_receive(call: MpiCall, transfer: Transfer, slot: Value | None) -> None
     # The sender decides what is counted, so what is unknown here needs no assumption.
     peer = ANY_SOURCE if isinstance(peer, Unknown) else comm.to_world(peer)
     tag = ANY_TAG if isinstance(transfer.tag, Unknown) else transfer.tag
-    size = DEFAULT_BYTES if isinstance(size, Unknown) else size
+    size = -1 if isinstance(size, Unknown) else size
+    guessed = isinstance(transfer.peer, Unknown) or isinstance(transfer.tag, Unknown)
     call.emit(
-        Recv(call.span, comm.node, peer, tag, size, slot, call.storage(transfer.buffer.address))
+        Recv(
+            call.span,
+            comm.node,
+            peer,
+            tag,
+            size,
+            slot,
+            call.storage(transfer.buffer.address),
+            guessed,
+        )
     )
 
 
