@@ -38,5 +38,6 @@ def addresses(extents: Mapping[int, Extent]) -> dict[int, int]:
         heap, mapped, _ = place(number)
         start = end + (-end % PAGE if mapped else 0) + HEADER * heap
         found[number] = start + -start % max(storage.alignment, 1 if heap else STATIC_ALIGNMENT)
-        end = found[number] + size
+        # An aligned allocation maps enough to start anywhere.
+        end = max(found[number], start + storage.alignment + HEADER if mapped else 0) + size
     return found

@@ -14,14 +14,15 @@ def missed(lines: Array, sets: int, ways: int) -> Array:
     chosen = lines & (sets - 1) if sets & (sets - 1) == 0 else lines % sets
     left = np.argsort(chosen.astype(np.min_scalar_type(sets - 1)), kind="stable")
     wanted = pushed = lines[left]
+    nothing = np.full(1, -1, dtype=lines.dtype)
     for _ in range(ways):
-        held = np.concatenate(([-1], pushed))[:-1]
+        held = np.concatenate((nothing, pushed))[:-1]
         passes = wanted != held
         if passes.all():
             pushed = held
         else:
             kept = np.flatnonzero(passes)
-            left, wanted, pushed = left[kept], wanted[kept], held[kept]
+            left, wanted, pushed = left.take(kept), wanted.take(kept), held.take(kept)
     is_miss = np.zeros(len(lines), dtype=bool)
     is_miss[left] = True
     return np.flatnonzero(is_miss)

@@ -8,14 +8,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from estimator.cost.cache.traffic import (
-    FIRST_TOUCH,
-    WRITE_BACKS,
-    RankModel,
-    Share,
-    Traffic,
-    model_rank,
-)
+from estimator.cost.cache.tables import FIRST_TOUCH, WRITE_BACKS
+from estimator.cost.cache.traffic import RankModel, Share, Traffic, model_rank
 from estimator.cost.classes import Classes, modelled
 from estimator.cost.steps import Step
 from estimator.machine.schema import Machine

@@ -7,11 +7,12 @@ which stand for the rest. Neither depends on how long the loop is.
 """
 
 from collections.abc import Iterable, Sequence
-from math import ceil
+from math import ceil, gcd
 from typing import NamedTuple
 
 import numpy as np
 
+from estimator.cost.cache.eviction import Level
 from estimator.cost.cache.reuse import Repetition
 from estimator.symbolic.values import Array
 
@@ -19,7 +20,7 @@ FILL = 1.25  # times a cache's capacity: so many lines leave nothing older in it
 FAR_BEYOND = 8  # times its capacity: an iteration this large hardly depends on the one before
 HELD = 0.5  # of its capacity
 SHORT_LAG = 8  # iterations
-MAX_PERIOD = 16
+MAX_PERIOD = 32
 
 
 class Habits(NamedTuple):
@@ -39,6 +40,7 @@ class Plan(NamedTuple):
 
     Before each, `warm` iterations are run and not counted. With no windows, all are simulated.
     A held loop has a `refresh`: the iterations for which a line that does not move may be left.
+    If it is `filtered`, the level before keeps such lines, and this one sees them only once.
     """
 
     refresh: int = 0
@@ -49,6 +51,7 @@ class Plan(NamedTuple):
     take: int = 1
     period: int = 1
     uneven: bool = False
+    filtered: bool = False
 
     def kept(self, trips: float) -> float:
         """The iterations that are simulated."""
@@ -107,13 +110,14 @@ class Planner:
     """Plans one loop for one level, from its stretches each time that it was looked at."""
 
     def __init__(
-        self, looks: Sequence[Sequence[Repetition]], habits: Habits, level: int, capacity: float
+        self, looks: Sequence[Sequence[Repetition]], habits: Habits, at: int, level: Level
     ) -> None:
+        capacity = level.capacity
         stretches = [stretch for look in looks for stretch in look]
         most = max(stretch.once for stretch in stretches)
         self.erratic, self.refresh = habits.erratic, 0
-        if most <= HELD * capacity and all(one.evicted[level] < 0.01 for one in stretches):
-            growth = max(stretch.growth for stretch in stretches)
+        if most <= HELD * capacity and all(one.evicted[at] < 0.01 for one in stretches):
+            growth = max(_crowding(stretch, level) for stretch in stretches)
             self.refresh = max(1, int((1.2 * HELD * capacity - most) / max(growth, 1e-9)))
         head = max(_reach(look, capacity) for look in looks)
         tail = max(_reach(look[::-1], capacity) for look in looks)
@@ -136,16 +140,28 @@ class Planner:
             take = min(period, 2)
         else:
             take = _rounded(max(warm, 1), period)
+        filtered = at > 0 and _mean(stretches, (one.evicted[at - 1] for one in stretches)) < 0.5
         lengths = ceil(head), ceil(tail), ceil(warm)
-        self._plan = Plan(self.refresh, 1, *lengths, take, period, uneven)
+        self._plan = Plan(self.refresh, 1, *lengths, take, period, uneven, filtered)
 
     def plan(self, effort: int) -> Plan:
         """With an effort of 0 no iteration is left out; otherwise more is more accurate."""
         plan = self._plan
         if not effort or self.erratic:
-            return Plan(self.refresh)
+            return Plan(self.refresh, filtered=plan.filtered)
         windows = max(4, effort) if plan.uneven else max(1, effort // 8)
         return plan._replace(windows=_rounded(windows, ceil(plan.period / plan.take)))
+
+
+def _crowding(stretch: Repetition, level: Level) -> float:
+    """The new lines of an iteration, as they fill their sets: a stride may use only a few."""
+    lines, way = stretch.growth, int(level.sets) * level.line
+    for piece, whole, stride, _, _ in stretch.paths:
+        if abs(stride) > level.line:
+            grain = gcd(way, stride, *(pitch for pitch, _ in piece.dims))
+            growth = (whole.lines - piece.lines) / max(stretch.trips - 1, 1)
+            lines += growth * max(0.0, grain / max(piece.run, level.line) - 1)
+    return lines
 
 
 def _mean(stretches: Sequence[Repetition], values: Iterable[float]) -> float:

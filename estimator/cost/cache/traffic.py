@@ -7,17 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from estimator.cost.cache import origins
+from estimator.cost.cache.corrections import corrected
 from estimator.cost.cache.eviction import Caches, share_of
 from estimator.cost.cache.misses import Analysis, Reference, analyse
-from estimator.cost.cache.simulation import Simulated, simulate
+from estimator.cost.cache.simulation import simulate
+from estimator.cost.cache.tables import CAPACITY, FIRST_TOUCH, WRITE_BACKS
 from estimator.cost.steps import Step
 from estimator.machine.schema import Machine
-from estimator.skeleton.nodes import Compute
 from estimator.symbolic.values import Array
 
-# Rows of an array's table, whose columns are levels. The first three add up to its misses.
-FIRST_TOUCH, CAPACITY, CONFLICT, WRITE_BACKS = range(4)
-SAMPLING_ERROR = 0.02  # a sampled figure replaces a modelled one only if they differ by more
 STRETCHES = 24  # the most that a triangle's outer loop is cut into
 _PATTERNS = {"streamed": 0, "strided": 1, "scattered": 2}
 
@@ -111,52 +109,21 @@ def _traffic(program: Step, model: RankModel, effort: float) -> dict[Step, Traff
         table[:, FIRST_TOUCH, chosen] = amounts[:, origins.FIRST_TOUCH, None]
         by_level = amounts[:, origins.CAPACITY :].reshape(-1, len(chosen), origins.PER_LEVEL)
         table[:, CAPACITY:, chosen] = by_level.transpose(0, 2, 1)
-        if share.threads == 1 and effort:
-            levels = share.caches(1, line).levels
-            for at, simulated in simulate(program, rank, runs, analysis, levels, effort):
-                _correct(references, table[:, :, chosen[at]], simulated)
-                if at:  # a large cache's misses show best how many lines there are
-                    table[:, FIRST_TOUCH, chosen[at:]] = table[:, FIRST_TOUCH, chosen[at], None]
-    _limit(table, lines)
+    _limit(table, lines, 0)
+    settled = 0
+    for line, analysis in analyses.items() if share.threads == 1 and effort else ():
+        chosen = [at for at, one in enumerate(lines) if one == line]
+        levels = share.caches(1, line).levels
+        if simulated := dict(simulate(program, rank, runs, analysis, levels, effort)):
+            table[:, :, chosen] = corrected(references, table[:, :, chosen], simulated)
+            settled = chosen[max(simulated)]
+    _limit(table, lines, settled)
     for at, cache in enumerate(caches):
         # The lines that a level holds at the end are never written back.
         capacity = share_of(cache, share.busy, share.threads).capacity
         fetched = table[:, :WRITE_BACKS, at].sum()
         table[:, WRITE_BACKS, at] *= 1 - capacity / max(fetched, capacity)
     return _by_block(references, table, pages, {block: runs[block] for block in blocks})
-
-
-def _correct(references: list[Reference], table: Array, simulated: Simulated) -> None:
-    """Puts simulated misses in one level's table. Footprints still say what causes them."""
-    rows: dict[tuple[Step, str], list[int]] = {}
-    for at, (block, name, _) in enumerate(references):
-        rows.setdefault((block, name), []).append(at)
-    totals = {key: misses for key, misses in simulated.misses.items() if key in rows}
-    for (block, name), misses in simulated.misses.items():
-        # Neighbours in a line go under the first one's name.
-        if (block, name) not in rows and (key := next((k for k in totals if k[0] is block), None)):
-            totals[key] += misses
-    for key, misses in totals.items():
-        part = table[rows[key]]
-        modelled = part[:, :WRITE_BACKS].sum()
-        if not simulated.exact and abs(misses - modelled) <= SAMPLING_ERROR * misses:
-            continue
-        first, again = part[:, FIRST_TOUCH].sum(), part[:, CAPACITY:WRITE_BACKS].sum()
-        dirty = part[:, WRITE_BACKS].sum() / modelled if modelled else _writes(*key)
-        if misses <= first or (misses < 1.1 * first and not again):
-            part[:, FIRST_TOUCH] *= misses / (first or 1.0)
-            part[:, CAPACITY:WRITE_BACKS] = 0
-        elif again > 0.1 * (misses - first):
-            part[:, CAPACITY:WRITE_BACKS] *= (misses - first) / again
-        else:
-            part[0, CONFLICT] += misses - first - again
-        part[:, WRITE_BACKS] = part[:, :WRITE_BACKS].sum(axis=1) * dirty
-        table[rows[key]] = part
-
-
-def _writes(block: Step, name: str) -> bool:
-    assert type(block.node) is Compute
-    return any(access.write and access.name == name for access in block.node.accesses)
 
 
 def _matched(references: list[Reference], charges: dict[Reference, list[float]]) -> Array:
@@ -172,9 +139,9 @@ def _matched(references: list[Reference], charges: dict[Reference, list[float]])
     return amounts
 
 
-def _limit(table: Array, lines: list[int]) -> None:
-    """A level is only asked for what the one above it missed."""
-    for at in range(1, len(lines)):
+def _limit(table: Array, lines: list[int], settled: int) -> None:
+    """A level past the `settled` one is only asked for what the one above it missed."""
+    for at in range(settled + 1, len(lines)):
         parts = ceil(lines[at - 1] / lines[at])
         first = table[:, FIRST_TOUCH, at]
         np.minimum(first, table[:, FIRST_TOUCH, at - 1] * parts, out=first)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from estimator.cost.cache.traffic import CAPACITY, CONFLICT
+from estimator.cost.cache.tables import CAPACITY, CONFLICT
 from estimator.cost.locality.findings import Finding, listed
 from estimator.cost.locality.gains import OF_COST, Gain, Nest
 from estimator.cost.locality.orders import Movable

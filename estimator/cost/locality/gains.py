@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from estimator.cost.cache.traffic import CAPACITY
+from estimator.cost.cache.tables import CAPACITY
 from estimator.cost.locality.findings import FEW, Finding
 from estimator.cost.locality.nests import below, in_the_middle
 from estimator.cost.locality.survey import Survey

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from estimator.cost.cache.eviction import Level, load_of
-from estimator.cost.cache.traffic import CAPACITY, RankModel
+from estimator.cost.cache.tables import CAPACITY
+from estimator.cost.cache.traffic import RankModel
 from estimator.cost.locality.findings import FEW, Finding, listed
 from estimator.cost.locality.survey import Survey
 from estimator.cost.locality.working_sets import Carried, Formula, Sizes, carried

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from estimator.cost.cache.traffic import WRITE_BACKS, RankModel
+from estimator.cost.cache.tables import WRITE_BACKS
+from estimator.cost.cache.traffic import RankModel
 from estimator.cost.locality.nests import below
 from estimator.cost.steps import Step
 from estimator.skeleton.nodes import Loop, Region, Scope

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from estimator.cost.cache.traffic import CAPACITY, WRITE_BACKS, Share, model_rank
+from estimator.cost.cache.tables import CAPACITY, WRITE_BACKS
+from estimator.cost.cache.traffic import Share, model_rank
 from estimator.cost.classes import Classes
 from estimator.cost.steps import Step, lower
 from estimator.skeleton.nodes import Block, Compute, Skeleton

@@ -2,7 +2,8 @@
 
 import pytest
 
-from estimator.cost.cache.traffic import CAPACITY, CONFLICT, FIRST_TOUCH, Share, model_rank
+from estimator.cost.cache.tables import CAPACITY, CONFLICT, FIRST_TOUCH
+from estimator.cost.cache.traffic import Share, model_rank
 from estimator.cost.classes import Classes
 from estimator.cost.steps import lower
 from estimator.skeleton.nodes import Skeleton
