@@ -16,7 +16,7 @@ from estimator.skeleton.nodes import Access, Loop, Operations, Storage
 from estimator.symbolic.algebra import add, floordiv, maximum, mul, near
 from estimator.symbolic.ranges import extremes
 from estimator.symbolic.unknowns import is_data, lost
-from estimator.symbolic.values import Index, Poly, Unknown, Value, Vector, by_rank, poly
+from estimator.symbolic.values import Index, Poly, Unknown, Value, Vector, by_rank, leaves, poly
 
 MAX_TEXT = 1 << 20  # bytes in one string
 _WORD = 8
@@ -27,8 +27,8 @@ class Reference(NamedTuple):
     """How the source reached an address: through the array `name`, which starts at `base`."""
 
     name: str
-    base: Value
-    extent: int | None
+    base: Value | None = None
+    extent: int | None = None
     site: int = 0
 
 
@@ -75,6 +75,15 @@ class Accessor:
             return start, start + reference.extent
         return block.member_around(start)
 
+    def pointed(self, address: Value, size: Value, write: bool, name: str) -> None:
+        """An access with no subscript, as in `p->x`, is traffic if a loop or data move it."""
+        if type(address) in (int, Vector) or type(size) is not int:
+            return
+        if type(address) is Unknown or any(type(atom) is Index for atom in leaves(address)):
+            for place in self._places(address):
+                if place is not None:
+                    self._record(*place, size, write, Reference(name or place[0].name))
+
     def load(self, address: Value, type: Type, reference: Reference | None = None) -> Value:
         memory = self._memory
         if place := memory.locate(address):
@@ -91,7 +100,7 @@ class Accessor:
 
     def _read(self, block: Block, offset: Value, type: Type, reference: Reference | None) -> Value:
         if reference is not None:
-            self._record(block, offset, type.size, False, reference.name, reference.site)
+            self._record(block, offset, type.size, False, reference)
         window = (0, 0) if isinstance(offset, int) else self._window(block, reference)
         return self.defined(self._memory.read(block, offset, type, window), block, type)
 
@@ -104,16 +113,19 @@ class Accessor:
                 continue
             block, offset = place
             if reference is not None:
-                self._record(block, offset, type.size, True, reference.name, reference.site)
+                self._record(block, offset, type.size, True, reference)
             window = (0, 0) if isinstance(offset, int) else self._window(block, reference)
             self._memory.write(block, offset, type, value, window)
 
     def _record(
-        self, block: Block, offset: Value, size: int, write: bool, name: str, site: int = 0
+        self, block: Block, offset: Value, size: int, write: bool, reference: Reference
     ) -> None:
-        indirect = type(offset) is Unknown
+        name, _, _, site = reference
+        indirect, reach = type(offset) is Unknown, None
+        if indirect and (window := self._window(block, reference)) != (0, block.end):
+            reach = window
         self._state.recorder.add(
-            Access(block.storage, near(offset), size, write, name, indirect, site)
+            Access(block.storage, near(offset), size, write, name, indirect, site, reach)
         )
 
     def _stray(self, address: Value, type: Type, reference: Reference | None, write: bool) -> Value:
@@ -220,7 +232,7 @@ class Accessor:
         for address, write in ((source, False), (target, True)):
             if address is not None and (place := self._memory.locate(address)):
                 offset = add(place[1], mul(poly(index), _WORD))
-                self._record(place[0], offset, _WORD, write, place[0].name)
+                self._record(place[0], offset, _WORD, write, Reference(place[0].name))
         state.recorder.add(Loop(index, state.recorder.take(mark, self._memory.active)))
 
     def read_text(self, address: Value, length: Value) -> bytes | Unknown:

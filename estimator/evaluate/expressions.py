@@ -13,7 +13,7 @@ from estimator.evaluate.frames import Frame
 from estimator.evaluate.memory.blocks import Block, stored
 from estimator.evaluate.memory.pieces import FIELD, UNDEFINED
 from estimator.evaluate.recorder import Statement
-from estimator.evaluate.survey import walk
+from estimator.evaluate.survey import pointer_name, walk
 from estimator.ir import nodes as ir
 from estimator.skeleton.nodes import Operations
 from estimator.symbolic.algebra import add, both, either, mul, select, sub, truth
@@ -185,10 +185,12 @@ class Expressions:
                 return value if type(value) is int else finish(access.defined(value, block, kind))
 
             return _as_type(variable, load.type)
-        located = self.located(load.address)
+        located, pointer = self.located(load.address), pointer_name(load.address)
 
         def element() -> Value:
             address, reference = located()
+            if reference is None:
+                access.pointed(address, load.type.size, False, pointer)
             value = access.load(address, kind, reference)
             return value if type(value) is int or value is FIELD else finish(value)
 

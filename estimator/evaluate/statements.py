@@ -110,11 +110,13 @@ def _store(frame: Frame, store: ir.Store, compiler: Expressions) -> Code:
             return 0
 
         return variable
-    located = compiler.located(store.address)
+    located, pointer = compiler.located(store.address), survey.pointer_name(store.address)
 
     def element() -> Value:
         written = value()
         address, reference = located()
+        if reference is None:
+            access.pointed(address, store.value.type.size, True, pointer)
         access.store(address, kind, written, reference)
         return 0
 
@@ -153,6 +155,10 @@ def _copy(frame: Frame, copy: ir.Copy, compiler: Expressions) -> Action:
         access.copy(*operands)
         if not isinstance(copy.size, ir.Const) or operands[2] > 512:  # type: ignore[operator]
             access.stream(*operands, copy.span)
+            return
+        if copy.source is not None and operands[1] is not None:
+            access.pointed(operands[1], operands[2], False, survey.pointer_name(copy.source))
+        access.pointed(operands[0], operands[2], True, survey.pointer_name(copy.target))
 
     return run
 

@@ -88,6 +88,18 @@ def labels(body: ir.Body) -> frozenset[str]:
     return frozenset(s.name for s in statements(body) if isinstance(s, ir.Label))
 
 
+def pointer_name(address: ir.Expr) -> str:
+    """The variable, member or array through which an address is reached."""
+    match address:
+        case ir.Address(of=ir.Variable(name=name)) | ir.Load(address=ir.Field(name=name)):
+            return name
+        case ir.Element(name=name) if name:
+            return name
+        case ir.Load(address=inner) | ir.Field(base=inner) | ir.Element(base=inner):
+            return pointer_name(inner)
+    return ""
+
+
 def names(expression: ir.Expr) -> str:
     """What an expression reads, but for subscripts, as a phrase: ", through `a` and `b`,"."""
     found: dict[str, None] = {}

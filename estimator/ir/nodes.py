@@ -87,7 +87,7 @@ class Subscript(NamedTuple):
 class Element:
     """The address `base + sum((index - lower) * stride)`: subscripts and pointer arithmetic.
 
-    Only loads and stores through an Element count as memory traffic. `name` is the array as the
+    Loads and stores through an Element always count as memory traffic. `name` is the array as the
     user wrote it. `extent` is its size in bytes where the declaration is its storage; it keeps a
     store with an unknown subscript away from neighbouring members.
     """

@@ -44,8 +44,9 @@ class Storage:
 class Access:
     """A load or store of an array element, `offset` bytes into its storage.
 
-    If `indirect`, data add an unknown amount to the offset, as in `x(col(k))`. `site` is the
-    id of the innermost `Element` in its address, which finds it from its block's `code`.
+    If `indirect`, data add an unknown amount to the offset, as in `x(col(k))`; it stays
+    within `reach`, from one offset to another, if the array is only a part of its storage. `site`
+    is the id of the innermost `Element` in its address, which finds it from its block's `code`.
     """
 
     storage: Storage
@@ -55,6 +56,7 @@ class Access:
     name: str
     indirect: bool = False
     site: int = field(default=0, compare=False, repr=False)
+    reach: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True, slots=True)

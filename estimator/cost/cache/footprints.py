@@ -23,12 +23,13 @@ class Group(NamedTuple):
     """References that keep their distance as the enclosing loops run, and so may share lines.
 
     `moves` has the stride and the number of places for each of those loops, outermost first.
-    `scattered` references start at a place that data decide.
+    `scattered` references start at a place that data decide, within `reach` if it is known.
     """
 
     storage: int
     moves: Dims
     scattered: bool
+    reach: tuple[int, int] | None = None
 
 
 class Piece:

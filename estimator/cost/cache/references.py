@@ -166,13 +166,14 @@ def footprint(
     origin: Callable[[str, Pattern], Origin],
 ) -> Footprint:
     """The lines of one run of these accesses. `origin` is asked for each array's."""
-    places: dict[tuple[int, Dims, bool], list[tuple[int, Access]]] = {}
+    places: dict[Group, list[tuple[int, Access]]] = {}
     for access in accesses:
         low, moves = window.motion(access.offset)
-        places.setdefault((access.storage.number, moves, access.indirect), []).append((low, access))
+        group = Group(access.storage.number, moves, access.indirect, access.reach)
+        places.setdefault(group, []).append((low, access))
     found: Footprint = {}
-    for key, members in places.items():
-        group, first = Group(*key), members[0][1]
+    for group, members in places.items():
+        first = members[0][1]
         grain = gcd(line, max(first.storage.alignment, first.size & -first.size))
         grain = gcd(grain, *[stride for stride, _ in group.moves])
         pieces = found[group] = []

@@ -66,12 +66,12 @@ def _paths(body: Footprint, trips: float, extents: Mapping[int, Extent]) -> Iter
         extent, (stride, places) = extents[group.storage], group.moves[-1]
         jumps = group.scattered and not stride and trips > 1
         moves = ((0, 1),) * (len(group.moves) - 1) if jumps else group.moves[:-1]
-        outer = Group(group.storage, moves, group.scattered and not jumps)
+        outer = Group(group.storage, moves, False) if jumps else group._replace(moves=moves)
         lane = Lane(group, group.moves if extent.paged and not group.scattered else group)
         grain = gcd(pieces[0].line, extent.storage.alignment, *[move for move, _ in moves])
         for piece in pieces:
             if jumps:
-                whole = _anywhere(piece, trips, extent)
+                whole = _anywhere(piece, trips, extent, group.reach)
             else:
                 whole = swept(piece, stride, places, trips, grain)
                 if whole.box * whole.line > 1.01 * extent.size + 2 * whole.line:
@@ -164,9 +164,10 @@ def _evicted(pieces: list[Piece], lanes: list[Lane], levels: Sequence[Level]) ->
     return chances
 
 
-def _anywhere(piece: Piece, trips: float, extent: Extent) -> Piece:
-    """A piece that lands on a random place of its storage in each iteration."""
-    whole = Piece(0, extent.size, (), piece.line, piece.grain)
+def _anywhere(piece: Piece, trips: float, extent: Extent, reach: tuple[int, int] | None) -> Piece:
+    """A piece that lands on a random place of its array in each iteration."""
+    low, high = reach or (0, extent.size)
+    whole = Piece(low, max(1, min(high, extent.size) - low), (), piece.line, piece.grain)
     lines = min(whole.box, piece.lines * trips)
     whole.holding(lines, lines / whole.box, piece).random = True
     return whole
