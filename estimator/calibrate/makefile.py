@@ -15,6 +15,7 @@ from estimator.toolchain import Command
 RESULTS, SETTINGS = "results.txt", "settings.txt"
 
 _HARNESS = ("measure.c", "layout.c")
+_SHARED = {name: name.replace(".c", ".o") for name in (*_HARNESS, "nest.c")}  # by the many nests
 _RANK_OPTION = re.compile(r"--?(n|np|N|ppn|npernode|nodes|ntasks|ntasks-per-node)(=?[0-9]+)?")
 _COMPILERS = {
     "": "$(CC) $(CFLAGS)",
@@ -54,7 +55,10 @@ all: clean settings.txt
 \t@echo "Done. Give {results} to: p3t calibrate --read"
 
 clean:
-\trm -f *.out *.part {names}
+\trm -f *.out *.part *.o {names}
+
+.c.o:
+\t$(CC) $(CFLAGS) -o $@ -c $<
 
 settings.txt:
 \t@echo "{heading}" > settings.txt
@@ -100,10 +104,13 @@ def files(programs: Sequence[Program], settings: Settings) -> dict[str, str]:
     )
     for program in programs:
         kit |= program.sources
+        sources = [*program.sources, *_HARNESS]
+        if program.needs == "nest":
+            sources = [_SHARED.get(name, name) for name in sources]
         makefile += _RULES.format(
             name=program.name,
-            sources=" ".join((*program.sources, *_HARNESS)),
-            units=" ".join(name for name in (*program.sources, *_HARNESS) if name.endswith(".c")),
+            sources=" ".join(sources),
+            units=" ".join(name for name in sources if name.endswith((".c", ".o"))),
             compiler=_COMPILERS[program.needs],
             start=_STARTS[program.needs].format(
                 name=program.name, seconds=settings.seconds(program)

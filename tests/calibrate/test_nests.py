@@ -210,6 +210,8 @@ def test_the_host_and_the_nests_in_one_run_and_a_kernel_that_fails(write, capsys
     write({"a.c": STEPS})
     (name,) = emitted("a.c", *SIZES)
     options = ["calibrate", "a.c", *SIZES, "--no-mpi", "--cc", kits.compiler()]
+    for shared in ("nest", "measure", "layout"):
+        kits.script(f"{shared}.o.sh", "")
     kits.script("nest1.sh", f"echo samples {name}.0 5 5; echo end nest1 1 1")
     assert run(options) == 0
     machine = loading.load("host.yaml")

@@ -45,6 +45,11 @@ _APPLIED = {
     **{name: f"long_{name}({{0}}, {{1}})" for name in ("min", "max")},
     "le0": "({0} <= 0)",
     "eq0": "({0} == 0)",
+    **{f"f{name}": _FORMS[name] for name in ("add", "sub", "mul", "div", "neg", "eq", "lt", "le")},
+    **{f"f{name}": f"{_LIBM[name]}({{0}})" for name in ("sqrt", "abs", "floor", "ceil", "trunc")},
+    "fpow": "pow({0}, {1})",
+    "float": "((double){0})",
+    "fsingle": "((double)(float){0})",
 }
 
 
@@ -137,8 +142,10 @@ class Integers:
     def text(self, value: Value) -> str:
         if type(value) is int:
             return f"{value}L"
+        if type(value) is float:
+            return constant(value, ir.DOUBLE)
         if type(value) is not Poly:
-            raise Unfit("its trips, conditions or subscripts are not whole numbers")
+            raise Unfit("its trips, conditions or subscripts are not numbers")
         terms = (
             " * ".join([*map(self._atom, term), *[self.text(factor)] * (factor != 1 or not term)])
             for term, factor in sorted(value.terms.items(), key=lambda one: not one[0])

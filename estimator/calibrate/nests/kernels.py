@@ -86,6 +86,10 @@ class _Chooser:
             if nests.is_nest(step):
                 if by_region[_region(step)] <= HOT * whole:
                     continue
+                if self._computation.spent(step).per_run < SHORTEST:
+                    if refusals.keys().isdisjoint(step.place.open):
+                        refusals.setdefault(_region(step), "a run of it is too short to time")
+                    continue
                 for region in step.place.open:  # only the innermost refusal is worth telling
                     refusals.pop(region, None)
                 try:
@@ -113,8 +117,6 @@ class _Chooser:
     def _check_size(self, nest: Step) -> None:
         if nest.size > MAX_SIZE:
             raise Unfit("its code is too long")
-        if self._computation.spent(nest).per_run < SHORTEST:
-            raise Unfit("a run of it is too short to time")
         scopes = (step for step in nests.within(nest) if type(step.node) is Scope and step.loops)
         callees = {_region(step) for step in scopes if _region(step).kind == "routine"}
         if len(callees) > 1 and nests.only_repeats(nest):
