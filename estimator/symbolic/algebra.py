@@ -153,7 +153,7 @@ def _floordiv(a: Value, b: Value) -> Value:
         else:
             _add_term(whole, term, terms_of(floordiv(factor, b))[()])
     rest = from_terms(parts)
-    if type(rest) is Poly:
+    if type(rest) is Poly and max(map(abs, extremes(rest))) < 2**63:
         low, high = (np.floor_divide(end, _entries(b)) for end in bounds(rest))
         if np.all(low == high):
             return add(from_terms(whole), by_rank(np.atleast_1d(low).astype(np.int64)))

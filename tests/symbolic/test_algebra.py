@@ -95,3 +95,9 @@ def test_the_first_iteration_that_meets_a_condition(tree):
 def test_an_odd_counter_never_meets_an_even_end():
     index = Index.of("test", 0, NEVER)
     assert first(algebra.eq(algebra.add(algebra.mul(poly(index), 2), 1), 10), index, 1) == NEVER
+
+
+def test_a_quotient_whose_bounds_pass_64_bits_stays_symbolic():
+    far = Index.of("far", 0, 2**50)
+    part = algebra.floormod(poly(far), 2**40)
+    assert evaluate(algebra.floordiv(algebra.mul(part, part), 7), {far: 10}) == 14
