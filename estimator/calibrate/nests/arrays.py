@@ -94,12 +94,14 @@ class Arrays:
         rest -= (origin := view.origins.setdefault(path, rest))
         along, rows = groups.pop(size), []
         for stride in sorted(groups, reverse=True):
-            steps = round(rest / stride) if abs(rest) <= NEAR * stride else 0
+            # With nothing moving along a row, as in a block or a struct, stay in the same one.
+            steps = round(rest / stride) if along else int(rest / stride)
+            steps *= abs(steps) <= NEAR
             rest -= steps * stride
             rows.append(
                 f"{self._in_units({**groups[stride], (): steps * stride}, stride)} * {stride}"
             )
-        near = rest - rest % size if abs(rest) <= NEAR * size else 0
+        near = rest - rest % size if rest >= -NEAR * size else 0
         lift = NEAR * size - extremes(from_terms(dict(along)))[0]  # no subscript may be negative
         start = " + ".join([view.name, f"{origin + rest - near - lift}L", *rows])
         subscript = self._in_units({**along, (): near + lift}, size)
