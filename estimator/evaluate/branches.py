@@ -56,12 +56,10 @@ class Branch:
     def _on_known(self, condition: Value, then: Arm, otherwise: Arm) -> None:
         world, entry = self._state.world, self._state.memory.active
         yes, no = world.restrict(entry, condition), world.restrict(entry, negation(condition))
-        for sweep in self._state.sweeps:
-            for exit in sweep.refuted:
-                if yes.ranks and exit.covers(yes):
-                    yes, no = NOWHERE, entry
-                elif no.ranks and exit.covers(no):
-                    yes, no = entry, NOWHERE
+        if yes.ranks and self._state.is_refuted(yes):
+            yes, no = NOWHERE, entry
+        elif no.ranks and self._state.is_refuted(no):
+            yes, no = entry, NOWHERE
         self.take(yes, no, then, otherwise)
 
     def take(self, yes: Predicate, no: Predicate, then: Arm, otherwise: Arm) -> None:

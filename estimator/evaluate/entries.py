@@ -1,6 +1,7 @@
 """Starts a program: a main with its command line, or any routine with made-up arguments."""
 
 import os
+from collections.abc import Hashable
 from pathlib import Path
 
 from estimator.diagnostics import Diagnostic
@@ -10,6 +11,7 @@ from estimator.evaluate.memory.pieces import FIELD, Run
 from estimator.ir import mpi
 from estimator.ir import nodes as ir
 from estimator.skeleton.nodes import Scope
+from estimator.symbolic.algebra import add, mul
 from estimator.symbolic.values import Unknown, Value
 
 
@@ -36,9 +38,8 @@ def run_alone(evaluator: Evaluator, routine: ir.Routine) -> None:
     evaluator.run(routine, args, routine.span)
     where, scope = state.recorder.items[-1]
     assert isinstance(scope, Scope)
-    names = [
-        p.variable.name for p in routine.parameters if p.variable.name in state.inputs.defaulted
-    ]
+    names = [name for p in routine.parameters for name in (p.variable.name, *_extents(p))]
+    names = [name for name in names if name in state.inputs.defaulted]
     if names:
         sizes = ", ".join(f"{name} = {state.inputs.witnesses[name]}" for name in names)
         message = f"`{routine.name}` has no caller; its numbers are for {sizes}"
@@ -50,14 +51,35 @@ def run_alone(evaluator: Evaluator, routine: ir.Routine) -> None:
 def _argument(evaluator: Evaluator, routine: ir.Routine, parameter: ir.Parameter) -> Value:
     if parameter.type != ir.POINTER:
         return _scalar(evaluator, parameter.variable.name, parameter.type)
-    address = evaluator.heap.allocate((routine.key, parameter), FIELD, False, 16)
+    name, store = parameter.variable.name, evaluator.access.store
+    address = _data(evaluator, (routine.key, parameter), name)
+    if parameter.refers_to is not None:
+        store(address, stored(parameter.refers_to), _scalar(evaluator, name, parameter.refers_to))
+    if parameter.describes is not None:
+        store(address, stored(ir.POINTER), _data(evaluator, (routine.key, name), name))
+        stride: Value = parameter.describes.element
+        for offsets, symbol in zip(
+            parameter.describes.dimensions, _extents(parameter), strict=True
+        ):
+            extent = _scalar(evaluator, symbol, ir.LONG)
+            for offset, value in zip(offsets, (1, extent, stride), strict=True):
+                store(add(address, offset), stored(ir.LONG), value)
+            stride = mul(stride, extent)
+    return address
+
+
+def _extents(parameter: ir.Parameter) -> list[str]:
+    """The symbols for the extents of an array that brings its shape: `u_1`, `u_2` and so on."""
+    rank = len(parameter.describes.dimensions) if parameter.describes else 0
+    return [f"{parameter.variable.name}_{at + 1}" for at in range(rank)]
+
+
+def _data(evaluator: Evaluator, site: Hashable, name: str) -> Value:
+    address = evaluator.heap.allocate(site, FIELD, False, 16)
     place = evaluator.state.memory.locate(address)
     assert place is not None
-    place[0].name = name = parameter.variable.name
+    place[0].name = name
     evaluator.state.memory.lay(place[0], Run(0, place[0].end, Unknown(f"the argument `{name}`")))
-    if parameter.refers_to is not None:
-        value = _scalar(evaluator, name, parameter.refers_to)
-        evaluator.access.store(address, stored(parameter.refers_to), value)
     return address
 
 

@@ -23,7 +23,7 @@ class Need(IntEnum):
     """What a value steers, as the statements that one run of a loop may take to find it."""
 
     WORK = 50_000
-    MESSAGES = 600_000
+    MESSAGES = 250_000
 
 
 class Effort(IntEnum):
@@ -38,7 +38,7 @@ SMALL_TABLE = 600  # statements
 CHEAP_RESTART = 2_000  # statements
 REPLAYED_TRIP = 12  # statements that an iteration takes when its calls are remembered
 # Over all passes: no more is granted once so many statements, or passes, were run.
-PATIENCE = {Need.WORK: (200_000, 40), Need.MESSAGES: (2_000_000, 400)}
+PATIENCE = {Need.WORK: (200_000, 40), Need.MESSAGES: (600_000, 400)}
 
 
 @dataclass(eq=False)

@@ -128,6 +128,12 @@ class State:
         """Say that more than memory was read or changed: the open calls cannot be replayed."""
         self.facts.set(self._touches, 0, self.memory.tick())
 
+    def is_refuted(self, where: Predicate) -> bool:
+        """Whether this is an exit that the iterations being summarised are known not to take."""
+        exits = [exit for sweep in self.sweeps for exit in sweep.refuted if exit.covers(where)]
+        # An inner loop that began under such an exit's condition must still be able to end.
+        return any(not exit.covers(self.loops[-1].entry.on(where.ranks)) for exit in exits)
+
     def narrow(self, value: Value) -> Value:
         return self.world.narrow(value, self.memory.active)
 

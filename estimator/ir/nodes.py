@@ -308,17 +308,26 @@ Stmt = (
 Body = tuple[Stmt, ...]
 
 
+class Descriptor(NamedTuple):
+    """An array's address, then at these offsets each dimension's lower bound, extent and stride."""
+
+    element: int  # bytes
+    dimensions: tuple[tuple[int, int, int], ...]
+
+
 @dataclass(frozen=True)
 class Parameter:
     """A local that receives an argument.
 
-    `refers_to` is set when the argument is the address of a scalar of that type, as a Fortran
-    dummy is, so that a routine can be estimated without a caller.
+    The rest lets a routine be estimated without a caller. `refers_to` is set when the argument is
+    the address of a scalar of that type, as a Fortran dummy is, and `describes` when it is the
+    address of an array's descriptor.
     """
 
     variable: Variable
     type: Type
     refers_to: Type | None = None
+    describes: Descriptor | None = None
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """The first iteration at which a condition holds: in closed form if it is affine, else by search."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from estimator.symbolic.algebra import (
@@ -20,11 +22,15 @@ from estimator.symbolic.ranges import extremes
 from estimator.symbolic.values import Apply, Index, Poly, Value, Vector, by_rank, leaves, varies
 
 NEVER = 2**60
-MAX_SEARCH = 2**24  # points, over all ranks
+MAX_SEARCH = 2**26  # operations, over all points and ranks
+_BATCH = 2**16  # points, over all ranks
 
 
-def first(condition: Value, index: Index, ranks: int) -> Value | None:
-    """The least value of `index` that makes a condition 1, NEVER, or None if it cannot be told."""
+def first(condition: Value, index: Index, ranks: int, horizon: int = NEVER) -> Value | None:
+    """The least value of `index` that makes a condition 1, NEVER, or None if it cannot be told.
+
+    One beyond the `horizon` is of no interest, and may be given as NEVER.
+    """
     if type(condition) is not Poly or index not in condition.leaves:
         return select(condition, 0, NEVER)
     match condition.atom:
@@ -33,14 +39,14 @@ def first(condition: Value, index: Index, ranks: int) -> Value | None:
         case Apply(name="eq0", args=(form,)) if line := linear(form, index):
             return _first_zero(*line)
         case Apply(name="or", args=(a, b)):
-            x, y = first(a, index, ranks), first(b, index, ranks)
+            x, y = first(a, index, ranks, horizon), first(b, index, ranks, horizon)
             if x is not None and y is not None:
                 return earlier(x, y)
         case Apply(name="and", args=(a, b)) if index not in leaves(a) & leaves(b):
             fixed, moving = (b, a) if index in leaves(a) else (a, b)
-            if (x := first(moving, index, ranks)) is not None:
+            if (x := first(moving, index, ranks, horizon)) is not None:
                 return select(fixed, x, NEVER)
-    return _search(condition, index, ranks) if condition.leaves == {index} else None
+    return _search(condition, index, ranks, horizon) if condition.leaves == {index} else None
 
 
 def earlier(a: Value, b: Value) -> Value:
@@ -64,14 +70,15 @@ def _first_zero(slope: Value, start: Value) -> Value | None:
     return select(reached, floordiv(distance, abs(slope)), NEVER)
 
 
-def _search(condition: Poly, index: Index, ranks: int) -> Value | None:
+@lru_cache(maxsize=256)
+def _search(condition: Poly, index: Index, ranks: int, horizon: int) -> Value | None:
     width = ranks if varies(condition) else 1
-    trips = extremes(index.trips, at_witness=True)[1]
-    end = min(trips, MAX_SEARCH // width)
+    trips = min(extremes(index.trips, at_witness=True)[1], horizon + 1)
+    end = min(trips, MAX_SEARCH // (width * condition.size))
     found = np.full(width, NEVER)
     start = 0
     while start < end and (found == NEVER).any():
-        points = np.arange(start, min(end, 4 * start + 64))
+        points = np.arange(start, min(end, 4 * start + 64, start + _BATCH // width + 1))
         holds = np.broadcast_to(evaluate(condition, {index: points[:, None]}), (len(points), width))
         found = np.minimum(found, np.where(holds.any(0), points[holds.argmax(0)], NEVER))
         start += len(points)

@@ -21,7 +21,7 @@ _SEARCH_FOR_BOUND = 60_000  # statements, in a loop in doubt that has shown no k
 _MAX_OPEN_EXITS = 12
 _FREE_EVENTS = 6
 _RARE = 12  # iterations between events, at the least
-_SAMPLE = 16  # iterations, after which the cost of all is foreseen
+_SLACK = {1: 1000, 2: 100, 4: 10, 8: 2}  # by iterations done, in foreseeing the cost of the rest
 _TRIP = Trip()
 
 
@@ -175,11 +175,11 @@ class LoopRun:
                 site.endless |= bool(search) and not is_counted
                 raise _Unending
             hopeless = False
-            if count == _SAMPLE // 2:
-                halfway = state.steps
-            elif count == _SAMPLE:  # by now its calls are remembered, so the pace will hold
-                pace = (state.steps - halfway) // (_SAMPLE // 2)
-                hopeless = pace * site.trips > site.allowance
+            if count.bit_count() == 1:
+                # The first iterations are slow until their calls are remembered, so they get slack.
+                pace, halfway = (state.steps - halfway) // max(count // 2, 1), state.steps
+                foreseen = spent + pace * (site.trips - count) // _SLACK.get(count, 1)
+                hopeless = foreseen > site.allowance
             if hopeless or spent > site.allowance or state.steps > MAX_STEPS // 2:
                 state.lessons.refuse(site, site.allowance)
                 raise Retry(site)
@@ -232,7 +232,7 @@ class LoopRun:
         if type(going) is Poly and not self.summarising:
             raise _Unending
         leaving = state.world.restrict(memory.active, negation(going))
-        if not any(exit.covers(leaving) for sweep in state.sweeps for exit in sweep.refuted):
+        if not state.is_refuted(leaving):
             park(state, self.site, leaving)
             memory.active = state.world.restrict(memory.active, going)
 

@@ -90,10 +90,13 @@ class Summary:
                 )
         return state.narrow(state.follow(trips))
 
+    def _search(self, condition: Value, index: Index, cap: Value) -> Value | None:
+        if type(condition) is Unknown:
+            return None
+        return first(condition, index, self._state.world.size, extremes(cap)[1])
+
     def _first(self, condition: Value, index: Index) -> Value:
-        found = (
-            None if type(condition) is Unknown else first(condition, index, self._state.world.size)
-        )
+        found = self._search(condition, index, self._cap)
         if found is not None and type(found) is not Unknown:
             return found
         unknown = lost("a condition that has no closed form", condition)
@@ -127,8 +130,10 @@ class Summary:
         effects = writes(memory.journal.since(start.memory), start.time)
         effects = [write for write in effects if not heap.is_freed(write.block)]
         aftermath = Aftermath(run, index, inside, effects)
-        if run.site.keeps_time and not start.sweeps and self._cut(index, inside, effects, watch):
-            return False
+        if run.site.keeps_time and not start.sweeps:
+            events = self._events(index, inside, effects, watch)
+            if events and self._cut(index, inside, events, exits):
+                return False
         if (
             self._carried.revise(index, aftermath, watch, memory.marked[marked:], start)
             | self._pool()
@@ -179,8 +184,10 @@ class Summary:
         self._pooled |= kept
         return grew
 
-    def _cut(self, index: Index, inside: Predicate, effects: list[Write], watch: Watch) -> bool:
-        """End the summary before carried state is first changed under a test of the index."""
+    def _events(
+        self, index: Index, inside: Predicate, effects: list[Write], watch: Watch
+    ) -> list[Predicate]:
+        """The tests of the index under which carried state is changed."""
         carried = self._carried.places(watch)
         events: dict[Predicate, None] = {}
         for write in effects:
@@ -189,13 +196,27 @@ class Summary:
                 is_known = all(test.guess is None for test in tests)
                 if is_known and any(index in leaves(test.value) for test in tests):
                     events[write.where] = None
-        conditions = [self._state.world.condition(where, inside) for where in events]
-        firsts = [first(condition, index, self._state.world.size) for condition in conditions]
-        moments = [moment for moment in firsts if isinstance(moment, int | Vector)]
-        if not events or len(moments) < len(events) or self._solved >= _SOLVING_ROUNDS:
+        return list(events)
+
+    def _cut(
+        self, index: Index, inside: Predicate, events: list[Predicate], exits: list[Predicate]
+    ) -> bool:
+        """End the summary before the first event. Whether it could be found."""
+        if self._solved >= _SOLVING_ROUNDS:
             return False
+        world, cap = self._state.world, self._cap
+        for where in exits[:1]:  # no event is looked for beyond it
+            if isinstance(
+                end := self._search(world.condition(where, inside), index, cap), int | Vector
+            ):
+                cap = earlier(cap, end)
+        for where in events:
+            moment = self._search(world.condition(where, inside), index, cap)
+            if not isinstance(moment, int | Vector):
+                return False
+            cap = earlier(cap, extremes(moment)[0])
         self._solved += 1
-        self._cap = earlier(self._cap, min(extremes(moment)[0] for moment in moments))
+        self._cap = cap
         self._exits += [(index, where) for where in events]
         self.meets_event = True
         return True

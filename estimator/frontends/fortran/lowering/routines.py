@@ -18,6 +18,7 @@ from estimator.frontends.fortran.lowering.storage import (
     result_passing,
 )
 from estimator.frontends.fortran.symbols.declarations import unit_name
+from estimator.frontends.fortran.symbols.operands import offsets_of
 from estimator.frontends.fortran.symbols.scopes import Scope, Symbol
 from estimator.frontends.fortran.symbols.types import Inexpressible
 from estimator.frontends.fortran.syntax.tree import Line
@@ -26,6 +27,7 @@ from estimator.ir.nodes import (
     POINTER,
     Address,
     Copy,
+    Descriptor,
     Expr,
     Parameter,
     Return,
@@ -129,5 +131,8 @@ def _parameter(cx: Context, dummy: Symbol) -> Parameter:
         and type.base != "derived"
     ):
         return Parameter(incoming(dummy, known(type.size) or 8), type.ir)
+    if dummy.shape and (dummy.assumed_shape or dummy.indirect) and (size := known(type.size)):
+        dimensions = tuple(map(offsets_of, range(len(dummy.shape))))
+        return Parameter(incoming(dummy), POINTER, describes=Descriptor(size, dimensions))
     scalar = not (dummy.shape or dummy.indirect) and (type.numeric or type.base == "logical")
     return Parameter(incoming(dummy), POINTER, type.ir if scalar else None)

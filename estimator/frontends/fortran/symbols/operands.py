@@ -148,6 +148,11 @@ def table_in(descriptor: Expr) -> Load:
     return Load(Field(descriptor, 8), POINTER)
 
 
+def offsets_of(dimension: int) -> tuple[int, int, int]:
+    start = 16 + 24 * dimension
+    return start, start + 8, start + 16
+
+
 def dimension_in(descriptor: Expr, at: int) -> tuple[Load, Load, Load]:
-    lower, extent, stride = (Load(Field(descriptor, 16 + 24 * at + 8 * n), LONG) for n in range(3))
+    lower, extent, stride = (Load(Field(descriptor, offset), LONG) for offset in offsets_of(at))
     return lower, extent, stride
