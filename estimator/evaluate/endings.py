@@ -14,7 +14,8 @@ from estimator.symbolic.values import Value, Vector
 STOPPED = "stopped"
 _RECENT = 150  # statements between a message and the stop that it explains
 _COMPLAINT = re.compile(
-    r"^\W*(\w+:\s*)?(error|fatal|usage)\b(?!\s*(=|norm|is\b|:\s*[-+\d.?]))|\b(must|cannot|can't|could not"
+    r"^\W*(\w+:\s*)?(error|fatal|usage)\b(?!\s*(=|norm|is\b|:\s*[-+\d.?]))"
+    r"|\b(must|cannot|can't|could not"
     r"|couldn't|unable|invalid|illegal|requires?|needs?|abort\w*|exceed\w*|insufficient|only works"
     r"|fatal|not (enough|supported|found|divisible|a power|a square|equal))\b",
     re.IGNORECASE | re.MULTILINE,

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from estimator.diagnostics import Diagnostic
 from estimator.evaluate.evaluator import Evaluator
+from estimator.evaluate.linking import extent_names
 from estimator.evaluate.memory.blocks import stored
 from estimator.evaluate.memory.pieces import FIELD, Run
 from estimator.ir import mpi
@@ -38,7 +39,7 @@ def run_alone(evaluator: Evaluator, routine: ir.Routine) -> None:
     evaluator.run(routine, args, routine.span)
     where, scope = state.recorder.items[-1]
     assert isinstance(scope, Scope)
-    names = [name for p in routine.parameters for name in (p.variable.name, *_extents(p))]
+    names = [name for p in routine.parameters for name in (p.variable.name, *extent_names(p))]
     names = [name for name in names if name in state.inputs.defaulted]
     if names:
         sizes = ", ".join(f"{name} = {state.inputs.witnesses[name]}" for name in names)
@@ -59,19 +60,13 @@ def _argument(evaluator: Evaluator, routine: ir.Routine, parameter: ir.Parameter
         store(address, stored(ir.POINTER), _data(evaluator, (routine.key, name), name))
         stride: Value = parameter.describes.element
         for offsets, symbol in zip(
-            parameter.describes.dimensions, _extents(parameter), strict=True
+            parameter.describes.dimensions, extent_names(parameter), strict=True
         ):
             extent = _scalar(evaluator, symbol, ir.LONG)
             for offset, value in zip(offsets, (1, extent, stride), strict=True):
                 store(add(address, offset), stored(ir.LONG), value)
             stride = mul(stride, extent)
     return address
-
-
-def _extents(parameter: ir.Parameter) -> list[str]:
-    """The symbols for the extents of an array that brings its shape: `u_1`, `u_2` and so on."""
-    rank = len(parameter.describes.dimensions) if parameter.describes else 0
-    return [f"{parameter.variable.name}_{at + 1}" for at in range(rank)]
 
 
 def _data(evaluator: Evaluator, site: Hashable, name: str) -> Value:

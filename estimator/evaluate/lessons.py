@@ -34,6 +34,7 @@ class Effort(IntEnum):
 
 
 SHORT_LOOP = 16  # trips; iterating is then cheaper than looking for a period
+PERIOD_TRIPS = 40  # iterations that are run in looking for one
 SMALL_TABLE = 600  # statements
 CHEAP_RESTART = 2_000  # statements
 REPLAYED_TRIP = 12  # statements that an iteration takes when its calls are remembered
@@ -143,6 +144,7 @@ class Lessons:
         """Raise the effort on open loops, trying clocks and periods before iterating."""
         site = sites[0]
         is_long = len(loops) == 1 and not 0 < site.trips <= SHORT_LOOP and not site.parses()
+        is_long &= need is Need.MESSAGES or site.statements * PERIOD_TRIPS < need
         if is_long and site.keeps_time is None:
             site.keeps_time = True
         elif is_long and site.trips and site.effort < Effort.SIXES:

@@ -100,6 +100,12 @@ def _entry(units: Sequence[ir.Unit], name: str | None) -> ir.Routine | None:
     return found[0] if found else None
 
 
+def extent_names(parameter: ir.Parameter) -> list[str]:
+    """The symbols for the extents of an array that brings its shape: `u_1`, `u_2` and so on."""
+    rank = len(parameter.describes.dimensions) if parameter.describes else 0
+    return [f"{parameter.variable.name}_{at + 1}" for at in range(rank)]
+
+
 def _suggestion(name: str, known: Iterable[str]) -> str:
     close = difflib.get_close_matches(name, sorted(set(known)), n=1)
     return f"did you mean `{close[0]}`?" if close else ""
@@ -148,6 +154,7 @@ def _pins(names: Sequence[str], entries: Sequence[ir.Routine], reached: list[ir.
                 case ir.Field(name=member) if member:
                     members.add(member)
     arguments = {p.variable.name for entry in entries if not entry.main for p in entry.parameters}
+    arguments |= {x for e in entries if not e.main for p in e.parameters for x in extent_names(p)}
     known = {variable.name for variable in variables.values()} | members | arguments
     for name in names:
         spelt = name if name in known else name.lower()

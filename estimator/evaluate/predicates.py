@@ -155,7 +155,7 @@ class World:
         return value.array if isinstance(value, Vector) else np.full(self.size, value)
 
     def narrow(self, value: Value, where: Predicate) -> Value:
-        """The value with other ranks' entries copied from an active rank: a scalar, if they agree."""
+        """The value with idle ranks' entries copied from an active one: a scalar, if all agree."""
         ranks = where.ranks
         if ranks == self.everywhere.ranks or type(value) not in (Vector, Poly) or not ranks:
             return value

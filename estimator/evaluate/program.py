@@ -152,7 +152,8 @@ def _unused(evaluator: Evaluator) -> list[Diagnostic]:
         message = (
             f"`{name}` is never set or read as a number in this run, so it cannot be overridden"
         )
-        raise InputError(Diagnostic("unknown-name", message))
+        help = "check that the arguments and defines lead the program to where it is set"
+        raise InputError(Diagnostic("unknown-name", message, None, help))
     return [
         Diagnostic(
             "unused-assume",

@@ -1,4 +1,4 @@
-"""The first iteration at which a condition holds: in closed form if it is affine, else by search."""
+"""The first iteration at which a condition holds: in closed form if affine, else by search."""
 
 from functools import lru_cache
 

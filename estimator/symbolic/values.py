@@ -136,7 +136,7 @@ class Symbol(Atom):
 
 
 class Chance(Atom):
-    """A branch on data: 1 with some probability, else 0. It is `assumed` unless the user gave it."""
+    """A branch on data: 1 with some probability, else 0; `assumed` unless the user gave it."""
 
     __slots__ = ("assumed", "owner", "probability")
     owner: Hashable

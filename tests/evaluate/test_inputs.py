@@ -71,9 +71,8 @@ def test_an_assumed_shape_argument_has_symbols_for_its_extents(write):
     end module"""
     write({"m.f90": text})
     result = estimate("m.f90")
-    assert len(result.symbols) == 2
-    rows, columns = result.symbols
-    assert formula(result.totals, "flops", **{rows: 3, columns: 5}) == 15
+    assert formula(result.totals, "flops", u_1=3, u_2=5) == 15
+    assert estimate("m.f90", set={"u_1": 7, "u_2": 2}).totals.flops == 14
 
 
 def test_fortran_calls_c_whatever_the_order_of_the_files(write):

@@ -1,4 +1,4 @@
-"""Finds the model of a library routine and runs it, once for each group of ranks that needs that."""
+"""Finds the model of a library routine and runs it, group by group of ranks where it must."""
 
 from __future__ import annotations
 

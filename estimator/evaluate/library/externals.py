@@ -26,7 +26,8 @@ def call(context: Context) -> Value:
     sends = ", send nothing" if communicates else ""
     context.assume(
         "unknown-routine",
-        f"`{name}` is not in the sources; assumed to take no time{sends} and keep the numbers it is given",
+        f"`{name}` is not in the sources; assumed to take no time{sends} "
+        "and keep the numbers it is given",
         "add its source to the paths if it matters",
         ALL_COUNTS if communicates else ("flops",),
     )

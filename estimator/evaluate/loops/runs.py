@@ -157,7 +157,7 @@ class LoopRun:
     def _iterate(self) -> None:
         state, site, memory = self.state, self.site, self.state.memory
         first = halfway = state.steps
-        count, for_messages = 0, site.allowance >= Need.MESSAGES
+        count, persists = 0, site.allowance >= Need.MESSAGES and not state.sweeps
         is_counted = isinstance(self.code.loop, ir.For) and not self.code.traits.jumps
         while memory.active.ranks:
             self._once()
@@ -169,8 +169,8 @@ class LoopRun:
                 state.demand(lost("a loop's end", *(x.value for x in open_exits)), self.code.need)
                 raise _Unending
             # Iterating pays under an assumed end only if the loop has a known bound as well.
-            search = 0 if site.endless or not for_messages else _SEARCH_FOR_BOUND
-            may_end = site.bounded and for_messages and count <= site.trips
+            search = _SEARCH_FOR_BOUND if persists and not site.endless else 0
+            may_end = site.bounded and persists and count <= site.trips
             if self.is_assumed and not may_end and (is_counted or spent > search):
                 site.endless |= bool(search) and not is_counted
                 raise _Unending
