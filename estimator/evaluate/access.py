@@ -261,7 +261,9 @@ class Accessor:
             if (end := data.find(0)) >= 0:
                 return data[:end]
             if unknown is not None:
-                return unknown
+                # Programs get away with `malloc(strlen(s))`, which has no room for the NUL.
+                place = self._memory.locate(add(address, len(data)))
+                return data if data and place and place[1] == place[0].end else unknown
             size *= 8
         return lost("a string with no end")
 

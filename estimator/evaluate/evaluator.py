@@ -87,6 +87,11 @@ class Evaluator:
         place = self.state.memory.locate(address) if type(address) is int else None
         return place and self._code.get(place[0])
 
+    def owner(self, block: Block) -> ir.Routine | None:
+        """The routine of which a block is a local variable."""
+        frames = (frame for frames in self._frames.values() for frame in frames)
+        return next((frame.routine for frame in frames if frame.life is block.life), None)
+
     def region(self, routine: ir.Routine, loop: ir.For | ir.While | None = None) -> Region:
         if loop is None:
             return self.regions.setdefault(

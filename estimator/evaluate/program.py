@@ -111,9 +111,14 @@ def _skeleton(evaluator: Evaluator) -> Skeleton:
 def _in_doubt(evaluator: Evaluator) -> dict[nodes.Region, frozenset[str]]:
     """The regions in and below loops of assumed length: other iterations might reach them."""
     routines, assumptions = evaluator.program.routines, evaluator.state.assumptions
-    if any(assumption.code in _PERVASIVE for assumption in assumptions.values()):
+    doubted = evaluator.state.doubted
+    if None in doubted or any(x.code in _PERVASIVE for x in assumptions.values()):
         return dict.fromkeys(evaluator.regions.values(), frozenset(ALL_COUNTS))
     inside: dict[int, ir.Body] = {}
+    for root in filter(None, doubted):
+        for key in {root, *evaluator.survey.traits(*routines[root].body).calls}:
+            inside[id(routines[key])] = routines[key].body
+            inside |= {id(s): (s,) for s in survey.statements(routines[key].body)}
     for code in evaluator.loops:
         if {
             ("unknown-exit", code.site.span),
@@ -122,7 +127,7 @@ def _in_doubt(evaluator: Evaluator) -> dict[nodes.Region, frozenset[str]]:
         } & assumptions.keys():
             callees = [routines[key] for key in code.traits.calls]
             inside |= {id(routine): routine.body for routine in callees}
-            for body in (code.loop.body, *(routine.body for routine in callees)):
+            for body in ((code.loop,), *(routine.body for routine in callees)):
                 inside |= {id(s): (s,) for s in survey.statements(body)}
     return {
         region: evaluator.survey.traits(*inside[key]).counts | {"calls", "iterations"}

@@ -77,6 +77,8 @@ class State:
         self.lessons = Lessons()
         self.facts = Journal()  # for every table that is not the program's memory
         self.assumptions: dict[Hashable, Diagnostic] = {}
+        # Routines that may run more often than was followed. None stands for the whole program.
+        self.doubted: dict[str | None, bool] = {}
         self.escapes: tuple[Escape, ...] = ()
         self.sweeps: tuple[Sweep, ...] = ()
         self.loops: tuple[LoopRun, ...] = ()

@@ -134,6 +134,7 @@ _TABLE = {
     "comm_set_errhandler": "comm errhandler",
     "errhandler_set": "comm errhandler",
     "comm_get_attr": "comm comm_keyval *attribute_val! &flag!",
+    "attr_get": "comm comm_keyval *attribute_val! &flag!",
     "group_size": "group &size!",
     "group_rank": "group &rank!",
     "group_incl": "group n &ranks &newgroup!",
@@ -181,6 +182,9 @@ _TABLE = {
     "type_create_resized": "oldtype +lb +extent &newtype!",
     "type_dup": _NEW,
     "type_match_size": "typeclass size &datatype!",
+    "type_create_f90_integer": "r &newtype!",
+    "type_create_f90_real": "p r &newtype!",
+    "type_create_f90_complex": "p r &newtype!",
     "type_commit": "&datatype",
     "type_free": "&datatype",
     "type_size": "datatype &size!",
@@ -245,21 +249,23 @@ STATUS_SIZE = 6
 
 # Each basic datatype as its scalars: i(nteger), u(nsigned), r(eal), c(omplex), b(yte).
 _BASIC = {
+    "b0": "LB UB",  # the old markers of a struct's bounds
     "b1": "BYTE PACKED CHAR CHARACTER",
     "i1": "SIGNED_CHAR INT8_T INTEGER1",
-    "u1": "UNSIGNED_CHAR UINT8_T C_BOOL",
+    "u1": "UNSIGNED_CHAR UINT8_T C_BOOL CXX_BOOL",
     "i2": "SHORT INT16_T INTEGER2",
     "u2": "UNSIGNED_SHORT UINT16_T",
     "i4": "INT INT32_T INTEGER INTEGER4 LOGICAL WCHAR",
     "u4": "UNSIGNED UINT32_T",
     "i8": "LONG LONG_LONG LONG_LONG_INT INT64_T INTEGER8 AINT OFFSET COUNT",
     "u8": "UNSIGNED_LONG UNSIGNED_LONG_LONG UINT64_T",
+    "i16": "INTEGER16",
     "r4": "FLOAT REAL REAL4",
     "r8": "DOUBLE DOUBLE_PRECISION REAL8",
     "r16": "LONG_DOUBLE REAL16",
-    "c8": "COMPLEX COMPLEX8 C_COMPLEX C_FLOAT_COMPLEX",
-    "c16": "DOUBLE_COMPLEX COMPLEX16 C_DOUBLE_COMPLEX",
-    "c32": "COMPLEX32 C_LONG_DOUBLE_COMPLEX",
+    "c8": "COMPLEX COMPLEX8 C_COMPLEX C_FLOAT_COMPLEX CXX_FLOAT_COMPLEX",
+    "c16": "DOUBLE_COMPLEX COMPLEX16 C_DOUBLE_COMPLEX CXX_DOUBLE_COMPLEX",
+    "c32": "COMPLEX32 C_LONG_DOUBLE_COMPLEX CXX_LONG_DOUBLE_COMPLEX",
     "i4 i4": "2INT 2INTEGER",
     "r4 r4": "2REAL",
     "r8 r8": "2DOUBLE_PRECISION",
@@ -272,7 +278,7 @@ _BASIC = {
 DATATYPES = {f"MPI_{name}": layout for layout, names in _BASIC.items() for name in names.split()}
 
 _REDUCTIONS = "MAX MIN SUM PROD LAND BAND LOR BOR LXOR BXOR MINLOC MAXLOC REPLACE NO_OP"
-_NULLS = "COMM GROUP DATATYPE REQUEST OP INFO WIN FILE ERRHANDLER MESSAGE"
+_NULLS = "COMM GROUP DATATYPE REQUEST OP INFO WIN FILE ERRHANDLER MESSAGE SESSION"
 _OTHERS = (
     "GROUP_EMPTY ERRORS_ARE_FATAL ERRORS_RETURN INFO_ENV COMM_TYPE_SHARED ORDER_C ORDER_FORTRAN"
     " CART GRAPH DIST_GRAPH TAG_UB HOST IO WTIME_IS_GLOBAL UNIVERSE_SIZE APPNUM"
@@ -280,10 +286,23 @@ _OTHERS = (
     " DISTRIBUTE_BLOCK DISTRIBUTE_CYCLIC DISTRIBUTE_NONE DISTRIBUTE_DFLT_DARG"
     " SEEK_SET SEEK_CUR SEEK_END WIN_BASE WIN_SIZE WIN_DISP_UNIT WIN_CREATE_FLAVOR WIN_MODEL"
     " WIN_FLAVOR_CREATE WIN_FLAVOR_ALLOCATE WIN_FLAVOR_SHARED WIN_SEPARATE WIN_UNIFIED"
-    " ERR_BUFFER ERR_COUNT ERR_TYPE ERR_TAG ERR_COMM ERR_RANK ERR_ROOT ERR_GROUP ERR_OP ERR_ARG"
-    " ERR_TOPOLOGY ERR_DIMS ERR_UNKNOWN ERR_TRUNCATE ERR_OTHER ERR_INTERN ERR_IN_STATUS"
-    " ERR_PENDING ERR_REQUEST ERR_NO_MEM ERR_IO ERR_FILE ERR_LASTCODE"
+    " WIN_FLAVOR_DYNAMIC COMM_TYPE_HW_GUIDED COMM_TYPE_HW_UNGUIDED ERRORS_ABORT MESSAGE_NO_PROC"
+    " KEYVAL_INVALID LASTUSEDCODE DISPLACEMENT_CURRENT"
 )
+_COMBINERS = (
+    "NAMED DUP CONTIGUOUS VECTOR HVECTOR INDEXED HINDEXED INDEXED_BLOCK HINDEXED_BLOCK STRUCT"
+    " SUBARRAY DARRAY RESIZED F90_REAL F90_COMPLEX F90_INTEGER HVECTOR_INTEGER HINDEXED_INTEGER"
+    " STRUCT_INTEGER"
+)
+_ERRORS = (
+    "BUFFER COUNT TYPE TAG COMM RANK ROOT GROUP OP ARG TOPOLOGY DIMS UNKNOWN TRUNCATE OTHER INTERN"
+    " IN_STATUS PENDING REQUEST NO_MEM IO FILE ACCESS AMODE ASSERT BAD_FILE BASE CONVERSION DISP"
+    " DUP_DATAREP FILE_EXISTS FILE_IN_USE INFO INFO_KEY INFO_NOKEY INFO_VALUE KEYVAL LOCKTYPE NAME"
+    " NOT_SAME NO_SPACE NO_SUCH_FILE PORT PROC_ABORTED QUOTA READ_ONLY RMA_ATTACH RMA_CONFLICT"
+    " RMA_FLAVOR RMA_RANGE RMA_SHARED RMA_SYNC SERVICE SESSION SIZE SPAWN UNSUPPORTED_DATAREP"
+    " UNSUPPORTED_OPERATION VALUE_TOO_LARGE WIN LASTCODE"
+)
+_CALLBACKS = "NULL_COPY_FN NULL_DELETE_FN DUP_FN"
 _MODES = (
     "CREATE RDONLY WRONLY RDWR DELETE_ON_CLOSE UNIQUE_OPEN EXCL APPEND SEQUENTIAL"
     " NOCHECK NOSTORE NOPUT NOPRECEDE NOSUCCEED"
@@ -297,6 +316,8 @@ CONSTANTS = {
     **{f"MPI_{name}": 0x58000001 + at for at, name in enumerate(_REDUCTIONS.split())},
     **{f"MPI_{name}_NULL": 0x04000001 + at for at, name in enumerate(_NULLS.split())},
     **{f"MPI_{name}": 101 + at for at, name in enumerate(_OTHERS.split())},
+    **{f"MPI_COMBINER_{name}": 1 + at for at, name in enumerate(_COMBINERS.split())},
+    **{f"MPI_ERR_{name}": 1 + at for at, name in enumerate(_ERRORS.split())},
     **{f"MPI_MODE_{name}": 1 << at for at, name in enumerate(_MODES.split())},
     **{f"MPI_{name}": at for at, name in enumerate(["IDENT", "CONGRUENT", "SIMILAR", "UNEQUAL"])},
     **{
@@ -320,6 +341,12 @@ CONSTANTS = {
     "MPI_MAX_OBJECT_NAME": 128,
     "MPI_MAX_INFO_KEY": 255,
     "MPI_MAX_INFO_VAL": 1024,
+    "MPI_MAX_PORT_NAME": 256,
+    "MPI_MAX_DATAREP_STRING": 128,
+    "MPI_MAX_PSET_NAME_LEN": 256,
+    "MPI_MAX_STRINGTAG_LEN": 256,
+    "MPI_F_STATUS_SIZE": STATUS_SIZE,
+    **{f"MPI_F_{name}": at for at, name in enumerate(["SOURCE", "TAG", "ERROR"])},
 }
 
 # Constants that stand where an address is expected: `Const(value, POINTER)`.
@@ -331,4 +358,12 @@ ADDRESSES = {
     "MPI_ERRCODES_IGNORE": 1,
     "MPI_UNWEIGHTED": 1,
     "MPI_WEIGHTS_EMPTY": 1,
+    "MPI_F_STATUS_IGNORE": 1,
+    "MPI_F_STATUSES_IGNORE": 1,
+    "MPI_ARGV_NULL": 0,
+    "MPI_ARGVS_NULL": 0,
+    "MPI_CONVERSION_FN_NULL": 0,
+    **{
+        f"MPI_{of}{name}": 0 for of in ("", "COMM_", "TYPE_", "WIN_") for name in _CALLBACKS.split()
+    },
 }

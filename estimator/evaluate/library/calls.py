@@ -90,6 +90,9 @@ class LibraryCall(Protocol):
     def assume(self, code: str, message: str, help: str = "", counts: Sequence[str] = ()) -> None:
         """Record an assumption here, on which the named counts of the enclosing loops rest."""
 
+    def doubt(self, routine: Value) -> None:
+        """Say that a run may make calls through a function pointer that are left out here."""
+
     def invoke(self, routine: Value, args: Sequence[Value]) -> Value | None:
         """Call a function pointer."""
 

@@ -11,6 +11,7 @@ from estimator.evaluate import endings
 from estimator.evaluate.inputs import at_witness
 from estimator.evaluate.library.calls import NotKnown
 from estimator.evaluate.memory.blocks import stored
+from estimator.evaluate.memory.pieces import Run
 from estimator.evaluate.predicates import Predicate, at_rank
 from estimator.evaluate.state import Printed
 from estimator.ir import nodes as ir
@@ -77,10 +78,22 @@ class Context:
         raise NotKnown(lost("a string", value))
 
     def string(self, address: Value) -> bytes:
-        return self.text(self.access.read_string(self.integer(address)))
+        return self._found(self.access.read_string(self.integer(address)), address)
 
     def read(self, address: Value, size: Value) -> bytes:
-        return self.text(self.access.read_text(self.integer(address), self.integer(size)))
+        text = self.access.read_text(self.integer(address), self.integer(size))
+        return self._found(text, address)
+
+    def _found(self, text: Value, address: Value) -> bytes:
+        """Text from memory. Where ranks wrote different text there, each group reads its own."""
+        world, active = self.state.world, self.state.memory.active
+        place = None if isinstance(text, bytes) else self.state.memory.locate(address)
+        if place and not self._printing and active.ranks.bit_count() <= MAX_GROUPS:
+            for layer in place[0].layers:
+                is_text = isinstance(layer.piece, Run) and isinstance(layer.piece.content, bytes)
+                if is_text and layer.where.ranks & active.ranks not in (0, active.ranks):
+                    raise Diverges(Vector(world.mask(layer.where.ranks).astype(int)))
+        return self.text(text)
 
     def write(self, address: Value, data: bytes) -> None:
         self.access.write_text(address, len(data), data)
@@ -144,6 +157,10 @@ class Context:
 
     def assume(self, code: str, message: str, help: str = "", counts: Sequence[str] = ()) -> None:
         self.state.assume(Diagnostic(code, message, self.span, help), counts)
+
+    def doubt(self, routine: Value) -> None:
+        if (key := self.evaluator.routine_at(routine)) in self.evaluator.program.routines:
+            self.state.facts.set(self.state.doubted, key, True)
 
     def invoke(self, routine: Value, args: Sequence[Value]) -> Value | None:
         return self.evaluator.call_through(routine, args, [ir.POINTER] * len(args), self._site)

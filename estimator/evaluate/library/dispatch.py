@@ -16,7 +16,7 @@ from estimator.evaluate.memory.pieces import UNDEFINED
 from estimator.evaluate.memory.store import blend
 from estimator.ir import nodes as ir
 from estimator.ir.fortran_runtime import PREFIX
-from estimator.symbolic.values import Value
+from estimator.symbolic.values import Unknown, Value
 
 if TYPE_CHECKING:
     from estimator.evaluate.evaluator import Evaluator
@@ -60,7 +60,8 @@ class Library:
         try:
             result = model(context)
         except NotKnown as error:
-            return error.unknown
+            # A result that is stored must not make its variable look unset.
+            return Unknown(UNDEFINED.what) if error.unknown is UNDEFINED else error.unknown
         except Diverges as divergence:
             state.restore(start)
             result, after = UNDEFINED, []

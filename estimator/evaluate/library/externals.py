@@ -23,6 +23,8 @@ def call(context: Context) -> Value:
     unknown = context.unknown(f"`{name}`, which is not in the sources", varies=True)
     communicates = any(_may_communicate(context, arg) for arg in context.args)
     clobber(context, unknown)
+    for arg in context.args:
+        context.doubt(arg)
     sends = ", send nothing" if communicates else ""
     context.assume(
         "unknown-routine",

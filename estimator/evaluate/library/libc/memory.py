@@ -74,6 +74,12 @@ def _merge_sort(call: LibraryCall, items: list[Value]) -> list[Value]:
     return merged + left + right
 
 
+def _leave_out(call: LibraryCall) -> None:
+    message = f"the work of this `{call.name}` depends on data and is left out"
+    call.assume("unmodelled-call", message, counts=("flops",))
+    call.doubt(call.args[-1])
+
+
 def _qsort(call: LibraryCall) -> None:
     base, count, size, _ = call.args
     whole = mul(count, size)
@@ -83,8 +89,7 @@ def _qsort(call: LibraryCall) -> None:
         order = _merge_sort(call, [add(base, mul(at, size)) for at in range(call.integer(count))])
     except NotKnown as lack:
         call.forget(base, whole, lack.unknown)
-        message = "the work of this `qsort` depends on data and is left out"
-        call.assume("unmodelled-call", message, counts=("flops",))
+        _leave_out(call)
         return
     scratch = call.allocate(whole)
     for at, item in enumerate(order):
@@ -94,6 +99,14 @@ def _qsort(call: LibraryCall) -> None:
 
 
 def _bsearch(call: LibraryCall) -> Value:
+    try:
+        return _bisect(call)
+    except NotKnown:
+        _leave_out(call)
+        raise
+
+
+def _bisect(call: LibraryCall) -> Value:
     key, base, count, size, compare = call.args
     low, high = 0, call.integer(count)
     while low < high:

@@ -137,11 +137,16 @@ def struct(call: MpiCall) -> None:
     count = call.context.integer(call["count"])
     starts = call.entries("array_of_displacements", count, LONG)
     lengths = call.entries("array_of_blocklengths", count)
-    olds = map(call.datatype, call.entries("array_of_types", count))
+    handles = call.entries("array_of_types", count)
+    olds = map(call.datatype, handles)
     blocks = (_moved(_row(old, n), at) for at, n, old in zip(starts, lengths, olds, strict=True))
     whole = reduce(_united, blocks, _EMPTY)
-    padding = floormod(sub(0, whole.extent), whole.alignment)
-    _give(call, whole._replace(extent=add(whole.extent, padding)))
+    marks = dict(zip(handles, starts, strict=True))
+    lower = marks.get(CONSTANTS["MPI_LB"], whole.lower)
+    extent = sub(marks.get(CONSTANTS["MPI_UB"], add(whole.lower, whole.extent)), lower)
+    if CONSTANTS["MPI_UB"] not in marks:
+        extent = add(extent, floormod(sub(0, extent), whole.alignment))
+    _give(call, whole._replace(lower=lower, extent=extent))
 
 
 def subarray(call: MpiCall) -> None:
@@ -168,6 +173,17 @@ def match_size(call: MpiCall) -> None:
             call.give("datatype", call.handles.of(dense(size, scalar)))
             return
     raise NotKnown(Unknown("a type class that MPI does not have", call.span))
+
+
+def of_kind(call: MpiCall) -> None:
+    """The datatype of what `selected_int_kind` or `selected_real_kind` gives."""
+    digits, exponent = (call.context.integer(call[name]) for name in ("p", "r"))
+    if call.name.endswith("integer"):
+        scalar = Type("int", next((n for n in (1, 2, 4, 8) if 10**exponent < 256**n // 2), 16))
+    else:
+        size = 4 if digits <= 6 and exponent <= 37 else 8 if digits <= 15 and exponent < 308 else 16
+        scalar = Type("real", size) if call.name.endswith("real") else Type("complex", 2 * size)
+    _give(call, dense(scalar.size, scalar))
 
 
 def get_extent(call: MpiCall) -> None:
@@ -204,6 +220,7 @@ MODELS: dict[str, Callable[[MpiCall], None]] = {
     "type_create_resized": resized,
     "type_dup": lambda call: call.give("newtype", call["oldtype"]),
     "type_match_size": match_size,
+    **{f"type_create_f90_{kind}": of_kind for kind in ("integer", "real", "complex")},
     "type_free": lambda call: call.give("datatype", CONSTANTS["MPI_DATATYPE_NULL"]),
     "type_size": lambda call: call.give("size", call.datatype(call["datatype"]).size),
     **dict.fromkeys(("type_extent", "type_get_extent", "type_get_true_extent"), get_extent),

@@ -17,9 +17,10 @@ from estimator.symbolic.values import Index, Unknown, Value, poly
 
 _LATER = "a later pass"  # as a remedy, it tells such a value from data
 NOT_YET_SENT = Unknown("a message that could not be followed", None, frozenset([_LATER]))
+ARRIVAL_ORDER = "the order in which messages arrive"
 MAX_PASSES = 300  # in each series
 MAX_STEPS = 600_000
-MAX_BLOCKING_STEPS = 150_000
+MAX_BLOCKING_STEPS = 400_000
 MAX_BLOCKING_RANKS = 256
 
 Circumstances = tuple[tuple[Index, ...], tuple[Value, ...]]  # open loops, and conditions
@@ -117,7 +118,11 @@ class Mail:
             return False
         codes = {assumption.code for assumption in state.assumptions.values()}
         # A farm of workers runs until it is told to stop, and any order of turns gives its totals.
-        is_farm, stalled = "unknown-trips" in codes, "missing" in self.tallies
+        is_farm = "unknown-trips" in codes or any(
+            x.code in ("unknown-peer", "unknown-size") and ARRIVAL_ORDER in x.message
+            for x in state.assumptions.values()
+        )
+        stalled = "missing" in self.tallies
         self.blocking = bool(codes and stalled) or (is_farm and "contested" in self.tallies)
         self.takes_turns = self.blocking and is_farm
         if self.blocking:

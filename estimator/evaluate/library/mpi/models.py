@@ -30,7 +30,7 @@ _HARMLESS = (
 )
 # These cost nothing, and give what only a run knows.
 _OPAQUE = (
-    "get_processor_name get_library_version error_string comm_get_name type_get_name comm_get_attr"
+    "get_processor_name get_library_version error_string comm_get_name type_get_name"
     " buffer_detach reduce_local test_cancelled comm_get_errhandler comm_create_errhandler"
     " errhandler_free"
 )
@@ -54,6 +54,19 @@ def _opaque(call: MpiCall) -> None:
 
 def _set_handler(call: MpiCall) -> None:
     call.library.returns_errors |= call["errhandler"] != mpi.CONSTANTS["MPI_ERRORS_ARE_FATAL"]
+
+
+def _create_operation(call: MpiCall) -> None:
+    message = "how often MPI calls this operation is its own choice; that work is left out"
+    call.context.assume("unmodelled-mpi", message, "", ("flops",))
+    call.context.doubt(call["user_fn"])
+    call.give("op", call.handles.of("op"))
+
+
+def _get_attribute(call: MpiCall) -> None:
+    _opaque(call)
+    if call["comm_keyval"] == mpi.CONSTANTS["MPI_TAG_UB"]:  # always there, whatever its value
+        call.give("flag", 1)
 
 
 def _is_inter(call: MpiCall) -> None:
@@ -102,7 +115,8 @@ _MODELS: dict[str, Callable[[MpiCall], object]] = {
     "alloc_mem": lambda call: call.give("baseptr", call.context.allocate(call["size"]), POINTER),
     "free_mem": lambda call: call.context.release(call["base"]),
     "info_create": lambda call: call.give("info", call.handles.of("info")),
-    "op_create": lambda call: call.give("op", call.handles.of("op")),
+    "op_create": _create_operation,
+    **dict.fromkeys(("comm_get_attr", "attr_get"), _get_attribute),
     "comm_test_inter": _is_inter,
     **dict.fromkeys(("comm_set_errhandler", "errhandler_set"), _set_handler),
     **dict.fromkeys(_HARMLESS.split(), lambda call: None),

@@ -156,7 +156,7 @@ def _scalars(layout: str) -> list[Type]:
 
 def _basic(layout: str) -> Datatype:
     if layout[0] == "b":
-        return dense(1)
+        return dense(int(layout[1:]))
     if " " not in layout:
         return dense(int(layout[1:]), *_scalars(layout))
     a, b = _scalars(layout)

@@ -8,13 +8,15 @@ from estimator.evaluate.lessons import Need
 from estimator.evaluate.library.calls import NotKnown
 from estimator.evaluate.library.mpi import checks, messages, timing
 from estimator.evaluate.library.mpi.call import MpiCall
-from estimator.evaluate.library.mpi.messages import Arrivals, Message, Transfer
+from estimator.evaluate.library.mpi.inboxes import Message
+from estimator.evaluate.library.mpi.messages import Arrivals, Transfer
 from estimator.evaluate.library.mpi.objects import (
     ANY_SOURCE,
     ANY_TAG,
     IGNORED,
     PROC_NULL,
     UNDEFINED,
+    Comm,
     dense,
 )
 from estimator.evaluate.library.mpi.payloads import Buffer
@@ -44,16 +46,24 @@ def _buffer(call: MpiCall, side: str) -> Buffer:
     return Buffer(call[names[0]], checks.count(call, call[names[1]]), datatype)
 
 
+def _route(call: MpiCall, name: str, what: str, least: int) -> tuple[Comm, Value]:
+    """On a communicator that is not known the message still counts, but its peer is unknown."""
+    try:
+        comm = call.comm()
+    except NotKnown as error:
+        call.library.mail.lose_messages(error.unknown)
+        return call.handles.world, PROC_NULL if call[name] == PROC_NULL else error.unknown
+    return comm, checks.rank(call, comm, call[name], what, least)
+
+
 def outgoing(call: MpiCall, mode: str) -> Transfer:
-    comm = call.comm()
-    peer = checks.rank(call, comm, call["dest"], "destination")
+    comm, peer = _route(call, "dest", "destination", PROC_NULL)
     tag = checks.count(call, call["sendtag" if "sendtag" in call else "tag"], "tag")
     return Transfer(mode, _buffer(call, "send"), peer, tag, comm)
 
 
 def incoming(call: MpiCall) -> Transfer:
-    comm = call.comm()
-    peer = checks.rank(call, comm, call["source"], "source", least=ANY_SOURCE)
+    comm, peer = _route(call, "source", "source", ANY_SOURCE)
     tag = checks.count(call, call["recvtag" if "recvtag" in call else "tag"], "tag", ANY_TAG)
     return Transfer(None, _buffer(call, "recv"), peer, tag, comm)
 

@@ -7,6 +7,8 @@ else with those that are left, the choice is made unknown.
 
 from __future__ import annotations
 
+import re
+
 from estimator.diagnostics import Diagnostic
 from estimator.evaluate import survey
 from estimator.evaluate.lessons import Detail
@@ -20,6 +22,9 @@ from estimator.symbolic.ranges import extremes
 from estimator.symbolic.values import Unknown, Value, Vector
 
 _REPEATS = ("calls", "iterations")
+_IDLE = re.compile(
+    r"mpi_(test\w*|im?probe|wtime)|(u|nano)?sleep_?|sched_yield|f?printf|puts|fflush"
+)
 
 
 def poll(call: MpiCall) -> Unknown | None:
@@ -27,30 +32,60 @@ def poll(call: MpiCall) -> Unknown | None:
     state, remedy = call.state, Detail(call.span)
     if remedy not in state.lessons.granted:
         return Unknown(f"when {call.title} succeeds", call.span, frozenset([remedy]), varies=True)
-    counts: frozenset[str] = frozenset(ALL_COUNTS)
-    span, subject = call.span, f"this {call.title}"
-    if state.loops:
-        code = state.loops[-1].code
-        span, subject = code.site.span, f"the {call.title} in this loop"
-        if _spins_on_flag(call, code.loop):
-            counts = code.traits.counts | {*_REPEATS}
-    message = f"when {subject} succeeds depends on timing; assumed that it does at once"
-    state.assume(Diagnostic("polling", message, span), counts)
+    message = "when {} succeeds depends on timing; assumed that it does at once"
+    spins = _spins(call)
+    for loop in spins:
+        counts = call.context.evaluator.survey.traits(loop).counts | {*_REPEATS}
+        diagnostic = Diagnostic("polling", message.format("the test in this loop"), loop.span)
+        state.assume(diagnostic, counts)
+    if not spins:
+        call.context.assume("polling", message.format(f"this {call.title}"), "", ALL_COUNTS)
+        state.facts.set(state.doubted, None, True)
     state.avoided += 1  # so a loop that only a failure ends is not called endless
     return None
 
 
-def _spins_on_flag(call: MpiCall, loop: ir.For | ir.While) -> bool:
-    """Whether a loop ends on the call's flag alone, so that nothing outside it sees a failure."""
+def _spins(call: MpiCall) -> list[ir.While]:
+    """The loops that wait for the call's flag, if nothing outside them can see a failure."""
     place = call.state.memory.locate(call["flag"])
-    if place is None or not isinstance(loop, ir.While):
-        return False
-    read = {
-        node.of.name
-        for node in survey.walk(loop.condition)
-        if isinstance(node, ir.Address) and isinstance(node.of, ir.Variable)
-    }
-    return read == {place[0].name}
+    routine = place and call.context.evaluator.owner(place[0])
+    if place is None or routine is None:
+        return []
+    name = place[0].name
+    loops = [
+        loop
+        for loop in survey.statements(routine.body)
+        if isinstance(loop, ir.While) and _reads(name, loop) and _only_waits(loop)
+    ]
+    return loops if sum(_reads(name, x) for x in loops) == _reads(name, *routine.body) else []
+
+
+def _reads(name: str, *roots: ir.Stmt) -> int:
+    """The uses of a variable, but for stores to it and MPI's."""
+    uses = 0
+    for node in survey.walk(*roots):
+        match node:
+            case ir.Store():
+                uses -= _is_variable(node.address, name)
+            case ir.Call(target=str(target)) if target.startswith("mpi_"):
+                uses -= sum(_is_variable(arg, name) for arg in node.args)
+        uses += _is_variable(node, name)
+    return uses
+
+
+def _is_variable(node: ir.Expr | ir.Stmt, name: str) -> bool:
+    return isinstance(node, ir.Address) and getattr(node.of, "name", None) == name
+
+
+def _only_waits(loop: ir.While) -> bool:
+    """Whether more iterations would leave no integer different, and take no more messages."""
+    for node in survey.walk(loop):
+        match node:
+            case ir.Store() if node.value.type.kind != "real" and type(node.value) is not ir.Const:
+                return False
+            case ir.Call() if not (isinstance(node.target, str) and _IDLE.fullmatch(node.target)):
+                return False
+    return True
 
 
 class Races:

@@ -59,12 +59,13 @@ _MPI = (
     f"mpi_status_size:{mpi.STATUS_SIZE} mpi_source:1 mpi_tag:2 mpi_error:3 mpi_address_kind:8"
     " mpi_offset_kind:8 mpi_count_kind:8 mpi_integer_kind:4"
 )
-_HANDLES = "comm group datatype request op info win file errhandler message"
+_HANDLES = "comm group datatype request op info win file errhandler message session"
 _HANDLE_CONSTANTS = {
     "comm": "COMM_WORLD COMM_SELF",
     "group": "GROUP_EMPTY",
     "op": "MAX MIN SUM PROD LAND BAND LOR BOR LXOR BXOR MINLOC MAXLOC REPLACE NO_OP",
-    "errhandler": "ERRORS_ARE_FATAL ERRORS_RETURN",
+    "errhandler": "ERRORS_ARE_FATAL ERRORS_RETURN ERRORS_ABORT",
+    "message": "MESSAGE_NO_PROC",
     "info": "INFO_ENV",
 }
 ADDRESS = DataType("handle", 8)  # of MPI_IN_PLACE and its kin, which are passed as they are

@@ -14,6 +14,8 @@ _SENTINEL = re.compile(r"\$(omp|p3t)(.*)", re.I)
 _CONDITIONAL = re.compile(r"[cC*!]\$(?=[ \d]{3}|[ \d]*\t)")
 _TABBED = re.compile(r"([ \d]{0,5})\t([1-9]?)")
 _SEQUENCE_FIELD = re.compile(r"[\w ][\w .$-]{4,5}\d\d")
+_AT_MARGIN = re.compile(r" {0,4}(program|module|subroutine|use|implicit|end)\b", re.I)
+_FIXED_COMMENT = re.compile(r"\*|c(\s*$|\s+\w|[-*$]|c+\b)", re.I)
 _DANGLING = ("+", "-", "*", "=", ",")
 
 Segment = tuple[str, str, int, int]  # text, file, line, and the column at which it starts
@@ -25,6 +27,20 @@ class Group(NamedTuple):
     label: str
     segments: list[Segment]
     directives: list[tuple[str, Span]]
+
+
+def is_plainly_free(source: Iterable[Line]) -> bool:
+    """Whether a file with a fixed-form suffix is one of those that are built with a flag."""
+    found = continued = False
+    for text, _, _ in source:
+        if _FIXED_COMMENT.match(text):
+            return False
+        if text.startswith("#") or not (code := text[: _code_length(text)].rstrip()):
+            continue
+        continues = len(code) > 5 and code[:5].isspace() and code[5] not in " 0"
+        found = found or bool(_AT_MARGIN.match(code)) or (continued and not continues)
+        continued = code.endswith("&") and len(code) <= FIELD + 6
+    return found
 
 
 def free_form(source: Iterable[Line], openmp: bool) -> list[Group]:

@@ -60,6 +60,7 @@ class _Reader:
     def __init__(self, source: Source) -> None:
         self.macros = Macros(source)
         self._fixed = source.path.suffix.lower() in FIXED_SUFFIXES
+        self._fixed = self._fixed and not forms.is_plainly_free(lines.read_lines(source.path))
         self._folders = (source.path.parent, *source.include_dirs)
         self._preprocessor = Preprocessor(self.macros, self._folders, self._fixed)
         self._openmp = "_OPENMP" in self.macros.table

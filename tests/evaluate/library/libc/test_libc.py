@@ -21,6 +21,8 @@ PROGRAMS = {
             CHECK(posix_memalign((void **)&q, 64, 64) + (uintptr_t)q % 64);
             CHECK(memcmp("abc", "abd", 3) < 0);
         }""",
+    "no room for the NUL": r"""
+        int main(void) { CHECK(atoi(strcpy(malloc(strlen("123")), "123"))); }""",
     "strings": r"""
         int main(void) {
             char s[32], *end, *word;
@@ -152,3 +154,14 @@ def test_a_large_array_is_read_without_visiting_each_element(tmp_path):
             for (int i = 0; i < n; i++) { fscanf(f, "%lf", &a[i]); sink += a[i]; }
         }"""
     assert count(skeleton_of(tmp_path, text)).program.flops.sum() == 10**8
+
+
+@pytest.mark.parametrize(
+    "call", ["qsort(a, 9, 4, order)", "bsearch(a, a, 9, 4, order)", "elsewhere(order)"]
+)
+def test_a_callback_whose_calls_are_left_out_is_marked(tmp_path, call):
+    text = f"""int a[9], elsewhere();
+        int order(const void *x, const void *y) {{ return *(int *)x - *(int *)y; }}
+        int main(void) {{ for (int k = 0; k < 9; k++) a[k] = rand(); order(a, a); {call}; }}"""
+    regions = count(skeleton_of(tmp_path, text)).regions
+    assert ["calls" in x.assumed for r, x in regions.items() if r.routine == "order"] == [True]

@@ -74,6 +74,49 @@ def test_a_collective_that_some_ranks_skip_is_reported(program):
     assert "rank 2 never joins" in result.assumptions[0].message
 
 
+def test_messages_on_an_intercommunicator_are_counted_and_marked(program):
+    body = """MPI_Comm half, between;
+        MPI_Comm_split(WORLD, me % 2, me, &half);
+        MPI_Intercomm_create(half, 0, WORLD, 1 - me % 2, 9, &between);
+        MPI_Sendrecv_replace(a, 10, MPI_DOUBLE, me / 2, 0, me / 2, 0, between, NO_STATUS);"""
+    totals = estimate(program(body), ranks=4).totals
+    assert (totals.messages, totals.bytes) == (4, 320)
+    assert "messages" in totals.assumed
+
+
+def test_a_root_answers_each_rank_that_it_hears(program):
+    body = """MPI_Status status; int n = me;
+        if (me) MPI_Sendrecv(&n, 1, MPI_INT, 0, 0, a, 99, MPI_DOUBLE, 0, 1, WORLD, &status);
+        else for (int k = 1; k < size; k++) {
+            MPI_Recv(&n, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, &status);
+            MPI_Send(a, n, MPI_DOUBLE, status.MPI_SOURCE, 1, WORLD);
+        }"""
+    result = estimate(program(body), ranks=5)
+    assert result.totals.bytes == 4 * 4 + 8 * (1 + 2 + 3 + 4)
+    assert found(result) == [(3, "arrival-order")]
+
+
+POLL = """MPI_Request request; int done, k = 0;
+    MPI_Ibarrier(WORLD, &request);
+    MPI_Test(&request, &done, NO_STATUS);
+    while (!done) { %s MPI_Test(&request, &done, NO_STATUS); }
+    for (; k < 100; k++) a[k] += 1;"""
+
+
+@pytest.mark.parametrize(("work", "marked"), [("", [True, False]), ("a[k++] += 1;", [True, True])])
+def test_all_that_a_failed_test_could_change_is_marked(program, work, marked):
+    loops = estimate(program(POLL % work), ranks=2).loops
+    assert ["iterations" in loop.assumed for loop in loops] == marked
+
+
+def test_a_greeting_has_its_own_length_on_each_rank(program):
+    body = """char text[40]; int sprintf(char *, const char *, ...); size_t strlen(const char *);
+        sprintf(text, "I am %d", 7 * me);
+        MPI_Send(text, strlen(text), MPI_CHAR, next, 0, WORLD);"""
+    result = estimate(program(body), ranks=3, by_rank=True)
+    assert result.totals.by_rank.bytes == (6, 6, 7)
+
+
 ROOT_LOOP = """
     for (int r = 1; r < size && !me; r++) MPI_Send(a, 100 + r % 7, MPI_DOUBLE, r, 0, WORLD);
     if (me) MPI_Recv(a, 200, MPI_DOUBLE, 0, 0, WORLD, NO_STATUS);

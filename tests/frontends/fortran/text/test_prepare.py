@@ -112,7 +112,7 @@ DOUBLING = "".join(f"#define A{at} A{at + 1} A{at + 1}\n" for at in range(60))
         ("p.F90", DOUBLING + "A0\n", "runaway-macro", 61),
         ("p.f90", "x = 1\ns = 'open\n", "syntax", 2),
         ("p.f90", "x = 1 + &\n", "syntax", 1),
-        ("p.f", "program p\n", "syntax", 1),
+        ("p.f", "x = 1\n", "syntax", 1),
         ("p.f", "      x = 1\n      do 10 i = 1, 2\n      end\n", "syntax", 2),
         ("p.f90", "end\n".encode("utf-16"), "not-text", 0),
     ],
@@ -123,3 +123,16 @@ def test_bad_text_is_refused_with_its_place(prepared, name, text, code, line):
         prepared({name: text})
     (diagnostic,) = raised.value.diagnostics
     assert (diagnostic.code, diagnostic.span.line) == (code, line)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "program p\ncall s(1, 2)\nend\n",
+        "      program p\n      call s(1, &\n        2)\n      end\n",
+        "      program p\nc     a comment &\n      call s(1,\n     & 2)\n      end\n",
+    ],
+)
+def test_the_text_tells_free_form_under_a_fixed_form_suffix(prepared, text):
+    found = [line.replace(" ", "") for line in texts(prepared({"p.F": text}))]
+    assert found == ["programp", "calls(1,2)", "end"]

@@ -24,6 +24,10 @@ static void shapes(void) {
     int sizes[2] = {4, 5}, parts[2] = {2, 3}, corner[2] = {1, 2};
     MPI_Aint offsets[3] = {16, 0, -8};
     MPI_Datatype type, column, narrow;
+    MPI_Datatype marked[3] = {MPI_UB, MPI_INT, MPI_LB};
+    MPI_Type_create_struct(3, (int[]){1, 2, 1}, offsets, marked, &type), show_type(type, 2);
+    MPI_Type_create_f90_real(7, MPI_UNDEFINED, &type), MPI_Type_size(type, &sizes[0]), SHOW(sizes[0]);
+    MPI_Type_create_f90_integer(9, &type), MPI_Type_size(type, &sizes[0]); /* 4, as before */
     MPI_Type_contiguous(3, MPI_INT, &type), show_type(type, 2);
     MPI_Type_vector(3, 2, 4, MPI_INT, &type), show_type(type, 2);
     MPI_Type_vector(3, 1, -2, MPI_INT, &type), show_type(type, 1);

@@ -1,9 +1,9 @@
 /* A master hands tasks to whichever worker answers first. Only the totals are the same in every run. */
 #include "show.h"
 
-enum { TASKS = 23, WORK = 1, STOP = 2 };
+enum { TASKS = 400, WORK = 1, STOP = 2 };
 
-static double task[64];
+static double task[TASKS];
 
 static void master(void) {
     int given = 0;
@@ -21,7 +21,7 @@ static void master(void) {
 static void worker(void) {
     MPI_Status status;
     for (;;) {
-        MPI_Recv(task, 64, MPI_DOUBLE, 0, MPI_ANY_TAG, WORLD, &status);
+        MPI_Recv(task, TASKS, MPI_DOUBLE, 0, MPI_ANY_TAG, WORLD, &status);
         if (status.MPI_TAG == STOP) break;
         MPI_Send(task, 1, MPI_DOUBLE, 0, WORK, WORLD);
     }
