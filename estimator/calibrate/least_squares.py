@@ -10,8 +10,10 @@ import numpy as np
 
 from estimator.symbolic.values import Array
 
-PULL = 0.03  # a parameter that is e times its guess counts as an error of so much
+PULL = 0.02  # a parameter that is e times its guess counts as an error of so much
+USUAL = 0.15  # of a kernel's error
 STEPS = 40
+STRIDE = 0.7  # a longer step may land where some parameter no longer matters
 NUDGE = 0.02  # wide enough to see past the corner of a maximum
 
 
@@ -19,6 +21,14 @@ class Range(NamedTuple):
     guess: float
     low: float
     high: float
+
+
+EXPOSED = Range(0.15, 0.002, 1)  # 1 - overlap, on whose logarithm times depend more evenly
+
+
+def tempered(errors: Sequence[float]) -> list[float]:
+    """So that an unusual one counts by its size, not its square: a kernel may be disturbed."""
+    return [error / (1 + (error / USUAL) ** 2) ** 0.25 for error in errors]
 
 
 def fit(
@@ -42,6 +52,7 @@ def fit(
         slopes = np.array([residuals(point + move) - here for move in axes * nudges]).T / nudges
         while damping < 1e3:
             step = np.linalg.solve(slopes.T @ slopes + damping * axes, -slopes.T @ here)
+            step *= STRIDE / max(STRIDE, np.abs(step).max())
             there = residuals(trial := np.clip(point + step, low, high))
             if there @ there < here @ here * (1 - 1e-4):
                 point, here, damping = trial, there, damping / 4

@@ -5,7 +5,7 @@ from math import log2
 from typing import get_args
 
 from estimator.calibrate.results import Measured, Results
-from estimator.machine.processor import Function, Vectorises
+from estimator.machine.processor import Function, SetAccess, Vectorises
 
 IN_VECTORS = 0.55  # of a scalar twin's time; four floats would take 0.25
 _PLAIN_FUNCTIONS = ("exp", "log", "sin", "atan")
@@ -37,6 +37,10 @@ def figures(results: Results) -> Iterator[Measured]:
     yield Measured("core.frequency", f"{clock.hertz / 1e9:.3f} GHz", method, basis)
     yield from _operations(clock)
     yield from _optimiser(clock)
+    yield Measured("optimiser.unrolls", str(int(results.facts["unrolls"])), "asked of the compiler")
+    for kind in get_args(SetAccess):
+        text, basis = cycles_text(clock.cycles(f"same_set.{kind}")), (f"same_set.{kind}.0",)
+        yield Measured(f"core.same_set.{kind}", text, "columns that fall on one set", basis)
 
 
 def _operations(clock: Clock) -> Iterator[Measured]:

@@ -5,12 +5,14 @@ then takes its time over the lines that it serves, and overlaps with the core an
 it as far as the machine file says.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from estimator.cost.cache.traffic import Traffic
 from estimator.cost.core.bodies import blocks_of, parts_of
-from estimator.cost.core.loops import Compiler
+from estimator.cost.core.columns import Columns, columns_of
+from estimator.cost.core.loops import Compiled, Compiler
 from estimator.cost.core.pipeline import BOUNDS, together
 from estimator.cost.steps import Step
 from estimator.machine.processor import Source
@@ -23,8 +25,9 @@ class Usage(NamedTuple):
 
     cycles: float
     bound: str
-    scale: float = 1.0
+    columns: Columns = Columns()
     chases: bool = False  # its scattered misses wait for each other
+    scale: float = 1.0
 
 
 class Demand(NamedTuple):
@@ -49,84 +52,115 @@ def bounds_of(machine: Machine) -> list[str]:
 
 
 def usages(steps: Sequence[Step], machine: Machine) -> dict[Step, Usage]:
-    """The usage of every block."""
+    """The usage of every block. A loop that is written out is costed again with the next."""
     compiler = Compiler(steps, machine)
     counted: dict[Step, Usage] = {}
     for step in steps:
         if type(step.node) is Compute:
             index = step.context.indices[-1] if step.context.indices else None
             rank = int(step.context.live.argmax())
-            counted[step] = Usage(*compiler.by_counts(step.node, index, rank))
+            cycles, bound = compiler.by_counts(step.node, index, rank)
+            counted[step] = Usage(cycles, bound, columns_of(step.node, index, rank, machine))
     found = dict(counted)
     for step in steps:
-        parts = parts_of(step) if type(step.node) is Loop else None
-        if parts and (loop := compiler.compile(step, parts)):
-            cycles, bound = loop.cycles(machine.core)
-            blocks = list(blocks_of(parts))
-            # A loop's test overlaps with the traffic of its body, so the body pays for it.
-            paying = {part.step for part, one in blocks if one.accesses or one.operations.flops}
-            shares = {
-                part.step: counted[part.step].cycles * (part.step in paying or not paying)
-                for part, _ in blocks
-            }
-            whole = sum(part.weight * shares[part.step] for part, _ in blocks)
-            for block, share in shares.items():
-                found[block] = Usage(cycles * share / whole, bound, chases=loop.scalar.chases)
+        if type(step.node) is not Loop:
+            continue
+        if loop := compiler.compile(step):
+            found |= _divided(loop, counted, machine)
+        if (lanes := compiler.outer_lanes(step)) > 1:
+            for block in {part.step for part, _ in blocks_of(parts_of(step, lambda _: 1) or ())}:
+                usage = found[block]
+                columns = Columns(*(amount / lanes for amount in usage.columns))
+                found[block] = usage._replace(cycles=usage.cycles / lanes, columns=columns)
     return found
+
+
+def _divided(loop: Compiled, counted: dict[Step, Usage], machine: Machine) -> dict[Step, Usage]:
+    cycles, bound = loop.cycles(machine.core)
+    blocks = list(blocks_of(loop.parts))
+    # A loop's test overlaps with the traffic of its body, so the body pays for it.
+    paying = {part.step for part, one in blocks if one.accesses or one.operations.flops}
+    shares = {
+        part.step: counted[part.step].cycles * (part.step in paying or not paying)
+        for part, _ in blocks
+    }
+    whole = sum(part.weight * shares[part.step] for part, _ in blocks)
+    return {
+        block: Usage(cycles * share / whole, bound, counted[block].columns, loop.scalar.chases)
+        for block, share in shares.items()
+    }
 
 
 def demand(usage: Usage, traffic: Traffic, machine: Machine) -> Demand:
     hertz, memory = machine.core.frequency, machine.memory
-    caches = list(machine.caches.values())
+    sources = [*machine.caches.values(), memory][1:]
     core = usage.cycles / hertz
-    limits = {usage.bound: core}
-    waiting, total, times = 0.0, core, []
-    for at, (name, source) in enumerate([*machine.caches.items(), ("memory", memory)][1:]):
-        time = 0.0
-        if traffic.misses[at]:
-            rate = caches[at + 1].bandwidth if at + 1 < len(caches) else memory.core_bandwidth
-            streaming = caches[at].line / rate.bytes_per_second(hertz)
-            time = limits[name] = _serving(source, streaming, traffic, at, machine)
-            overlap = source.overlap
-            if usage.chases and traffic.scattered[at]:
-                # Each level adds what it takes beyond the one before.
-                further = source.latency.seconds(hertz) - caches[at].latency.seconds(hertz)
-                time = limits[name] = max(time, traffic.scattered[at] * further)
-                overlap = 0.0
-            total = together((total, time), overlap)
-            waiting = together((waiting, time), overlap)
-        times.append(time * usage.scale)
-    walks = limits["TLB"] = (traffic.tlb_misses - traffic.new_pages) * machine.tlb.miss.seconds(
-        hertz
-    )
-    faults = limits["page faults"] = traffic.new_pages * memory.page_fault.seconds(hertz)
-    # A walk holds up the miss that needs it, but the core can get on with other work.
-    waiting += walks
-    total = max(together((total, walks), memory.overlap), waiting)
+    walks = (traffic.tlb_misses - traffic.new_pages) * machine.tlb.miss.seconds(hertz)
+    faults = traffic.new_pages * memory.page_fault.seconds(hertz)
+    overlaps = [
+        0.0 if usage.chases and scattered else source.overlap
+        for source, scattered in zip(sources, traffic.scattered, strict=True)
+    ]
+    waiting, total, times = 0.0, 0.0, [0.0] * len(sources)
+    for share, strided in _phases(usage.columns.lines, traffic.strided):
+        stalled, busy = 0.0, core
+        for at, overlap in enumerate(overlaps):
+            if traffic.misses[at]:
+                time = _serving(usage, traffic, strided[at], at, machine)
+                stalled, busy = together((stalled, time), overlap), together((busy, time), overlap)
+                times[at] += share * time
+        # A walk holds up the miss that needs it, but the core can get on with other work.
+        waiting += share * (stalled + walks)
+        total += share * max(together((busy, walks), memory.overlap), stalled + walks)
+    limits = {usage.bound: core, "TLB": walks, "page faults": faults}
+    limits |= zip([*machine.caches, "memory"][1:], times, strict=True)
+    line = list(machine.caches.values())[-1].line
     return Demand(
         core * usage.scale,
-        tuple(times),
+        tuple(time * usage.scale for time in times),
         waiting * usage.scale,
         min(max(core + waiting - total, 0.0), core, waiting) * usage.scale,
-        (traffic.misses[-1] + traffic.write_backs[-1]) * caches[-1].line,
+        (traffic.misses[-1] + traffic.write_backs[-1]) * line,
         faults,
         max(limits, key=limits.__getitem__),
     )
 
 
-def _serving(
-    source: Source, streaming: float, traffic: Traffic, at: int, machine: Machine
-) -> float:
+def _phases(lines: float, strided: Sequence[float]) -> Iterator[tuple[float, Sequence[float]]]:
+    """Shares of the runs, each with its strided misses by level.
+
+    One column misses all the way down, and the next few find its lines. So the core has nothing
+    to hide those misses behind but the work of the same column.
+    """
+    if not lines or not strided[0]:
+        yield 1.0, strided
+        return
+    reaching = [*accumulate([1.0, *(misses / lines for misses in strided)], min), 0.0]
+    for depth, (here, further) in enumerate(pairwise(reaching)):
+        if here > further:
+            yield here - further, [lines * (at < depth) for at in range(len(strided))]
+
+
+def _serving(usage: Usage, traffic: Traffic, jumps: float, at: int, machine: Machine) -> float:
     """The seconds that a level takes over the misses of the level before it."""
-    hertz = machine.core.frequency
-    scattered = max(streaming, source.latency.seconds(hertz) / machine.core.outstanding_misses)
+    hertz, caches = machine.core.frequency, list(machine.caches.values())
+    source: Source = caches[at + 1] if at + 1 < len(caches) else machine.memory
+    rate = caches[at + 1].bandwidth if at + 1 < len(caches) else machine.memory.core_bandwidth
+    streaming, latency = (
+        caches[at].line / rate.bytes_per_second(hertz),
+        source.latency.seconds(hertz),
+    )
+    scattered = max(streaming, latency / machine.core.outstanding_misses)
     if source.scattered is not None:
         scattered = source.scattered.seconds(hertz)
     strided = scattered if source.strided is None else source.strided.seconds(hertz)
     writing = streaming if source.write_back is None else source.write_back.seconds(hertz)
-    return (
-        traffic.misses[at] * streaming
-        + traffic.strided[at] * (strided - streaming)
-        + traffic.scattered[at] * (scattered - streaming)
+    if usage.chases:  # each level adds what it takes beyond the one before
+        scattered = max(scattered, latency - caches[at].latency.seconds(hertz))
+    time = (
+        (traffic.misses[at] - traffic.strided[at] - traffic.scattered[at]) * streaming
+        + jumps * strided
+        + traffic.scattered[at] * scattered
         + traffic.write_backs[at] * writing
     )
+    return max(time, usage.columns.crowding / hertz if jumps and not at else 0.0)

@@ -110,11 +110,15 @@ class Load:
 
 @dataclass(frozen=True)
 class Op:
-    """An operation from `operations.py`. Operands already have the type that it works in."""
+    """An operation from `operations.py`. Operands already have the type that it works in.
+
+    If `called`, it is written as a call of the C library, which a compiler may leave as one.
+    """
 
     name: str
     args: tuple[Expr, ...]
     type: Type
+    called: bool = False
 
 
 @dataclass(frozen=True)

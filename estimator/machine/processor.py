@@ -7,12 +7,13 @@ from typing import Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from estimator.machine.sections import Count, Hertz, Number, Rate, Section, Share, Size, Time
+from estimator.machine.sections import Count, Hertz, Number, Part, Rate, Section, Share, Size, Time
 from estimator.machine.units import Duration
 
 _FREE = Duration(0, in_cycles=True)
 
-Function = Literal["exp", "log", "pow", "sin", "tan", "atan", "tanh"]
+Function = Literal["exp", "log", "pow", "sin", "tan", "atan", "tanh", "expf", "floor", "fmax"]
+SetAccess = Literal["load", "store", "update"]
 
 
 def _power_of_two(size: int) -> int:
@@ -64,6 +65,9 @@ class Core(Section):
     )
     maths: Time = Field(description="A call of a maths function that `functions` does not list")
     functions: dict[Function, Time] | None = None
+    same_set: dict[SetAccess, Time] | None = Field(
+        default=None, description="For each miss of L1, when they all fall on one of its sets"
+    )
     call: Time = Field(
         default=_FREE, description="To call a routine that is not inlined, and return"
     )
@@ -104,6 +108,9 @@ class Cache(Source):
     size: Size
     shared_by: Count = Field(description="Cores that use one such cache")
     bandwidth: Rate = Field(description="What one core can draw from this level")
+    usable: Part = Field(
+        default=1.0, description="Of a shared cache, the part that a program's data can fill"
+    )
 
     _whole_lines = field_validator("line")(_power_of_two)
 
@@ -161,6 +168,7 @@ class Vectorises(Section):
     branches: bool = Field(default=False, description="Assignments under a condition")
     roots: bool = Field(default=True, description="Square roots")
     functions: bool = Field(default=False, description="Other maths functions")
+    outer: bool = Field(default=False, description="A loop around one that cannot run in vectors")
     directives: bool = Field(default=True, description="Whatever `omp simd` marks")
 
 
@@ -171,6 +179,7 @@ class Optimiser(Section):
     reciprocals: bool = Field(
         default=False, description="It multiplies where a divisor does not change"
     )
+    unrolls: Count = Field(default=1, description="The longest fixed loop that it writes out")
     vectorises: Vectorises = Field(default_factory=Vectorises)
 
 

@@ -25,6 +25,7 @@ def _between(low: float, high: float) -> tuple[PlainValidator, WithJsonSchema]:
 
 
 Number = Annotated[float, *_between(0.01, 1e6)]
+Part = Annotated[float, *_between(0.001, 1)]
 Share = Annotated[float, *_between(0, 1)]
 Speed = Annotated[float, *_between(0.01, 1)]
 Factor = Annotated[float, *_between(0.01, 100)]

@@ -1,6 +1,7 @@
 """The node's kernels: a made-up host is recovered, and the real kit gives every figure."""
 
 from pathlib import Path
+from typing import get_args
 
 import pytest
 from pytest import approx
@@ -11,7 +12,6 @@ from estimator.calibrate.results import parse, settled
 from estimator.calibrate.singles import Clock
 from estimator.cli import run
 from estimator.cost import rates
-from estimator.cost.core import pipeline
 from estimator.machine import loading, processor
 
 HOST = """p3t-calibration 1
@@ -23,6 +23,7 @@ fact L1 16384 32768
 fact L2 196608 1048576
 fact memory 268435456 268435456
 fact units 64 4096
+fact unrolls 4
 """
 TRUTH = """
 format_version: 1
@@ -42,10 +43,7 @@ SINGLES = {
     **{"clock_chain": 8, "add_chain": 16, "multiply_chain": 20, "fused_chain": 36},
     **{"divide_chain": 56, "root_chain": 88, "forward_chain": 44, "integer_forward_chain": 24},
     **{"divides": 8, "fixed_divides": 8, "roots": 12, "single_divides": 6, "integer_divides": 20},
-    **{
-        f"call{name}": 40 for name in ("", "_exp", "_log", "_pow", "_sin", "_tan", "_atan", "_tanh")
-    },
-    **{"even_runs": 2, "uneven_runs": 2.5},
+    **{"call": 6, "even_runs": 2, "uneven_runs": 2.5},
 }
 VECTORISED = {"loops": 8, "backwards": 5, "roots": 4, "divides": 2}
 
@@ -55,9 +53,11 @@ def made_up(machine):
     cycles = {f"single.{name}.32": time for name, time in SINGLES.items()}
     for form in (*processor.Vectorises.model_fields, "divides"):
         cycles |= {f"form.{form}.512": 8 / VECTORISED.get(form, 1), f"form.{form}_scalar.512": 8}
-    for name, work in widths.works(machine).items():
+    cycles |= {f"single.call_{name}.32": 40 for name in get_args(processor.Function)}
+    cycles |= {f"same_set.{kind}.0": 12 for kind in get_args(processor.SetAccess)}
+    for name, (inner, outer) in widths.works(machine).items():
         for trips in (4, 32) if name.startswith("short") else (400,):
-            time, _ = pipeline.cycles(work, machine.core, trips)
+            time = widths.Mix(name, inner, outer, trips, 0).modelled(machine.core)
             cycles |= {f"{place}.{name}.{trips}": time for place in widths.PLACES}
     for pages in (512, 1024, 1536, 2048, 4096, 8192):
         cycles |= {f"pages.packed.{pages}": 2, f"pages.apart.{pages}": 2 + 30 * (pages > 1280)}
@@ -71,7 +71,7 @@ def made_up(machine):
     results = parse(text(), "made up")
     for at in (1, 2):
         for case in levels.cases(results, Clock(results), machine, at):
-            demand = rates.demand(rates.Usage(case.cycles, ""), case.traffic, machine)
+            demand = rates.demand(case.usage, case.traffic, machine)
             cycles[case.series] = demand.seconds * 2e9
     return text()
 
@@ -126,12 +126,24 @@ def test_the_real_kit_measures_every_figure_of_the_processor(kit):
     sections = {"core": processor.Core, "memory": processor.Memory, "tlb": processor.Tlb}
     keys = {f"{name}.{key}" for name, model in sections.items() for key in model.model_fields}
     missing = {key for key in keys if sources.get(key, "not measured").startswith("not measured")}
-    assert missing == {"core.functions", "memory.bandwidth"}  # a section, and one for all cores
+    # Two are sections, and one needs all the cores.
+    assert missing == {"core.functions", "core.same_set", "memory.bandwidth"}
+
+
+def test_a_stream_that_slows_down_early_shows_the_usable_part_of_a_cache(output):
+    text = output.replace("end host", "fact cache.L3 33554432 16 64 1\nend host")
+    lines = [line.replace("L2.", "L3.") for line in text.splitlines() if "samples L2." in line]
+    near, far = (parse(text, "").median(f"{level}.lines.0") for level in ("L2", "memory"))
+    lines += [f"samples sizes.eighths.{at} {near if at <= 4 else far}" for at in range(1, 9)]
+    lines += ["fact L3 4194304 33554432", "end node"]
+    Path("results.txt").write_text(text.replace("end node", "\n".join(lines)))
+    assert run(["calibrate", "--read", "."]) == 0
+    assert loading.load("host.yaml").caches["L3"].usable == 4.5 / 8
 
 
 def test_the_model_counts_the_instructions_of_the_library_s_loops():
     works = widths.works(loading.load("generic"))
-    counts = {name: (one.loads, one.floats, one.stores) for name, one in works.items()}
+    counts = {name: (one.loads, one.floats, one.stores) for name, (one, _) in works.items()}
     assert (counts["triad"], counts["adds"], counts["pairs"]) == ((2, 1, 1), (4, 12, 4), (16, 8, 4))
 
 

@@ -78,15 +78,17 @@ static void time_table(const char *group, const struct entry *table, long rows, 
   }
 }
 
-static double *next_chunk(void) {
-  cursor = (cursor + CHUNK + SLACK * sizeof *far) % (far_bytes - CHUNK);
-  return far + cursor / sizeof *far;
+/* The part of memory that was used longest ago. */
+static double *next_part(long bytes) {
+  if (cursor + bytes > far_bytes) cursor = 0;
+  cursor += bytes;
+  return far + (cursor - bytes) / sizeof *far;
 }
 
 /* A cache's data is used again and again. Memory's is used once, a chunk at a time. */
 static void sample_far(struct series *s, kernel *run, struct work *w, long arrays, long bytes) {
   long part = (bytes < far_bytes ? bytes : CHUNK) / arrays / sizeof(double) + 5 * line;
-  w->a = bytes == far_bytes ? next_chunk() : far;
+  w->a = bytes == far_bytes ? next_part(CHUNK + SLACK * sizeof *far) : far;
   w->c = w->a + (arrays > 1) * part;
   w->b = w->a + (arrays - 1) * part;
   (bytes == far_bytes ? sample_once : sample_warm)(s, run, w);
@@ -97,7 +99,7 @@ static void fill_caches(kernel *run) {
   struct work w = near;
   w.stride = line / sizeof(double), w.n = CHUNK / line, w.rows = 1;
   for (long done = 0; done < last_cache && done < far_bytes / 4; done += CHUNK) {
-    w.a = w.b = w.c = next_chunk();
+    w.a = w.b = w.c = next_part(CHUNK);
     timed(run, &w, 1);
   }
 }
@@ -122,23 +124,50 @@ static void time_columns(const char *level, long bytes, long first_cache) {
   for (int at = 0; at < 6; at++) {
     struct work w = near;
     w.n = at < 3 ? first_cache / line / 2 : first_cache / line * 2;
-    long lines = ((bytes < far_bytes ? bytes : CHUNK) / line / w.n - 1) | 1;
-    w.rows = w.stride = (lines < 1 ? 1 : lines) * line / sizeof(double);
-    sample_far(named(level, columns[at % 3].name, at / 3), columns[at % 3].run, &w, 1, bytes);
+    long apart = ((bytes < far_bytes ? bytes : 4 * CHUNK) / line / w.n - 1) | 1;
+    w.rows = w.stride = (apart < 1 ? 1 : apart) * line / sizeof(double);
+    w.a = far;
+    if (bytes == far_bytes) w.a = next_part(4 * CHUNK), w.rows /= 4; /* of a wider matrix */
+    struct series *s = named(level, columns[at % 3].name, at / 3);
+    (bytes == far_bytes ? sample_once : sample_warm)(s, columns[at % 3].run, &w);
+  }
+}
+
+/* Columns whose lines all fall on one set of L1. */
+static void time_one_set(const p3t_cache *first) {
+  const struct entry kinds[] = {
+      {"load", column_load, 0}, {"store", column_store, 0}, {"update", column_update, 0}};
+  long ways = first->ways ? first->ways : 8;
+  for (int at = 0; at < 3; at++) {
+    struct work w = near;
+    w.a = far, w.n = 16 * ways, w.rows = 64, w.stride = first->size / ways / sizeof(double);
+    sample_warm(named("same_set", kinds[at].name, 0), kinds[at].run, &w);
+  }
+}
+
+/* How much of the last cache a program gets: one size in each round, as each takes a while. */
+static void time_sizes(int round) {
+  for (long eighths = 1; eighths <= 8; eighths++) {
+    struct series *s = named("sizes", "eighths", eighths);
+    struct work w = near;
+    w.a = far, w.stride = line / sizeof(double), w.n = last_cache / 8 * eighths / line, w.rows = 1;
+    if (round % 8 + 1 != eighths || w.n * line > far_bytes) continue;
+    timed(lines, &w, 3);
+    sample_once(s, lines, &w);
   }
 }
 
 static void time_random(const char *level, long bytes) {
   for (int chasing = 0; chasing < 2; chasing++) {
     struct work w = near;
-    long lines = bytes / line, step = line / sizeof(double);
+    long count = bytes / line, step = line / sizeof(double);
     w.a = far, w.index = picks, w.rows = 1, w.n = chasing ? PICKS / 8 : PICKS;
-    for (long at = 0; bytes < far_bytes && at < 3 * lines; at++)
-      (void)((volatile double *)far)[at % lines * step];
+    for (long at = 0; bytes < far_bytes && at < 3 * count; at++)
+      (void)((volatile double *)far)[at % count * step];
     /* In a long run the page tables are in the caches, even if the data are not. */
     for (long at = 0; bytes == far_bytes && !chasing && at < bytes; at += 4 * page)
       (void)((volatile char *)far)[at];
-    for (long at = 0; at < w.n; at++) picks[at] = (int)(draw(lines) * step);
+    for (long at = 0; at < w.n; at++) picks[at] = (int)(draw(count) * step);
     sample_once(named(level, chasing ? "chase" : "gather", 0), chasing ? chase : gather, &w);
   }
 }
@@ -208,6 +237,8 @@ int main(int argc, char **argv) {
   }
   p3t_fact("units", "%ld %ld", line, page);
 
+  p3t_fact("unrolls", "%d", longest_unrolled(argc));
+
   prepare_near();
   far = p3t_allocate(far_bytes + SLACK * sizeof *far);
   for (long at = 0; at < far_bytes / (long)sizeof *far + SLACK; at++) far[at] = 0.75;
@@ -226,6 +257,8 @@ int main(int argc, char **argv) {
       if (at) time_columns(names[at], sizes[at], caches[0].size);
       time_random(names[at], sizes[at]);
     }
+    time_one_set(caches);
+    time_sizes(round);
     time_pages();
     time_faults();
   } while (++round < MOST_ROUNDS && p3t_now() < end);

@@ -21,8 +21,9 @@ struct entry {
   long n;
 };
 extern const struct entry mixes[], streams[], singles[], forms[];
-kernel column_load, column_sum, column_update, gather, chase;
+kernel lines, column_load, column_store, column_sum, column_update, gather, chase;
 double called(double);
+int longest_unrolled(int runs);
 
 enum { LONG_LOOP = 400, RUNS = 64, PLACES = 4 };
 

@@ -24,6 +24,10 @@ float *form_from = form_in, *form_to = form_out;
     }                                                      \
     w->result = sum;                                       \
   }
+#define SERIES                                              \
+  float y = 0;                                              \
+  for (int k = 0; k < 20; k++) y = y * s + form_in[i + 16 * k]; \
+  form_out[i] = y
 #define FORM(name, trips, body) \
   TWIN(name, , , trips, body) TWIN(name##_scalar, , SCALAR, trips, body)
 
@@ -38,6 +42,7 @@ FORM(branches, N, if (form_in[i] > 0) form_out[i] = POLYNOMIAL(form_in[i]))
 FORM(roots, N, form_out[i] = sqrtf(form_in[i]))
 FORM(functions, N, form_out[i] = expf(form_in[i]))
 FORM(divides, N / 2, form_top[i] = 0.7 / form_bottom[i])
+FORM(outer, N, SERIES)
 TWIN(directives, _Pragma("omp simd"), , n, to[i] = POLYNOMIAL(from[i]))
 TWIN(directives_scalar, , SCALAR, n, to[i] = POLYNOMIAL(from[i]))
 
@@ -49,10 +54,29 @@ static void prepare(struct work *w) {
 /* In a file of its own, so that it is really called. */
 double called(double x) { return x + 1; }
 
+/* In a loop that is written out, the counter is a constant. */
+#if defined __GNUC__
+#define IS_CONSTANT(i) __builtin_constant_p(i)
+#else
+#define IS_CONSTANT(i) 0
+#endif
+#define UNROLLED(length)                                  \
+  for (int r = 0; r < runs; r++)                          \
+    for (int i = 0; i < length; i++) {                    \
+      form_top[r] += form_bottom[r * length + i];         \
+      if (IS_CONSTANT(i)) longest = length;               \
+    }
+
+int longest_unrolled(int runs) {
+  int longest = 1;
+  UNROLLED(2) UNROLLED(3) UNROLLED(4) UNROLLED(5) UNROLLED(8) UNROLLED(16)
+  return longest;
+}
+
 #define BOTH(name) {#name, name, N}, {#name "_scalar", name##_scalar, N}
 
 /* The first sets up the data of the others. */
 const struct entry forms[] = {
     {"prepare", prepare, N}, BOTH(loops), BOTH(any_trips), BOTH(pointers), BOTH(sums),
     BOTH(backwards), BOTH(strides), BOTH(choices), BOTH(branches), BOTH(roots), BOTH(functions),
-    BOTH(divides), BOTH(directives), {0}};
+    BOTH(divides), BOTH(outer), BOTH(directives), {0}};

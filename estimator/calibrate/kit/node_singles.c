@@ -36,11 +36,15 @@ LOOP(call_sin, c[i] = sin(6 * a[i] - 3))
 LOOP(call_tan, c[i] = tan(2 * a[i] - 1))
 LOOP(call_atan, c[i] = atan(4 * a[i] - 2))
 LOOP(call_tanh, c[i] = tanh(4 * a[i] - 2))
+NEST(call_expf, n, float *f = w->singles, f[i + LONG_LOOP + 48] = expf(-4 * f[i]), )
+LOOP(call_floor, c[i] = floor(9 * a[i]))
+LOOP(call_fmax, c[i] = fmax(a[i], s))
 
 /* The same mean length, fixed and not. */
 NEST(even_runs, n, , c[i] = a[i] + s * b[i], )
 NEST(uneven_runs, w->lengths[r], , c[i] = a[i] + s * b[i], )
 
+LOOP(column_store, a[i * stride + r] = 0.75)
 LOOP(gather, x = a[index[i]]; PIN(x))
 /* No real is negative, but each address has to wait to know that. */
 NEST(chase, n, long k = 0, k = ((long long *)a)[index[i] + k] < 0, j = k)
@@ -52,5 +56,5 @@ const struct entry singles[] = {
     LONG(divide_chain), LONG(root_chain), LONG(forward_chain), LONG(integer_forward_chain),
     LONG(divides), LONG(fixed_divides), LONG(roots), LONG(single_divides), LONG(integer_divides),
     LONG(call), LONG(call_exp), LONG(call_log), LONG(call_pow), LONG(call_sin), LONG(call_tan),
-    LONG(call_atan), LONG(call_tanh), {"even_runs", even_runs, 32},
-    {"uneven_runs", uneven_runs, 32}, {0}};
+    LONG(call_atan), LONG(call_tanh), LONG(call_expf), LONG(call_floor), LONG(call_fmax),
+    {"even_runs", even_runs, 32}, {"uneven_runs", uneven_runs, 32}, {0}};

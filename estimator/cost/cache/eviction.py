@@ -51,7 +51,7 @@ def beyond_tlb(pages: float, entries: int) -> float:
 def share_of(cache: Cache, busy: float, threads: int) -> Level:
     """What so many threads have between them, when `busy` threads run on each core, on average."""
     sharers = max(1.0, busy * cache.shared_by)
-    sets = cache.sets * min(threads / sharers, max(1.0, threads))
+    sets = cache.sets * cache.usable * min(threads / sharers, max(1.0, threads))
     return Level(sets, cache.ways, cache.line, cache.shared_by == 1 and sets == cache.sets)
 
 

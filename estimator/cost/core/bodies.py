@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from estimator.cost.core.places import Fixed
 from estimator.cost.steps import Step
 from estimator.ir import nodes as ir
 from estimator.skeleton.nodes import Compute, Loop, Scope
@@ -20,6 +21,7 @@ class Part(NamedTuple):
     block: Compute | None = None
     callee: ir.Routine | None = None
     parts: tuple[Part, ...] = ()
+    fixed: Fixed = ()
 
 
 class _TooLong(Exception):
@@ -32,28 +34,42 @@ def mean_weight(step: Step) -> float:
     return weight if isinstance(weight, float) else float(weight[weight > 0].mean())
 
 
-def parts_of(loop: Step) -> tuple[Part, ...] | None:
-    """The parts of one iteration, if they are not too many."""
+def parts_of(loop: Step, copies: Callable[[Step], int]) -> tuple[Part, ...] | None:
+    """The parts of one iteration, if they are not too many.
+
+    An inner loop stands as so many `copies` of its body, or with none as a loop.
+    """
     budget = iter(range(MAX_PARTS))
 
-    def inside(step: Step, weight: float) -> Iterator[Part]:
+    def inside(step: Step, weight: float, fixed: Fixed) -> Iterator[Part]:
         for child in step.children:
             if next(budget, None) is None:
                 raise _TooLong
             match node := child.node:
                 case Compute():
-                    yield Part(weight, child, node)
+                    yield Part(weight, child, node, fixed=fixed)
                 case Scope() if isinstance(callee := node.region.source, ir.Routine):
-                    yield Part(weight, child, None, callee, tuple(inside(child, weight)))
+                    yield Part(weight, child, None, callee, tuple(inside(child, weight, fixed)))
+                case Loop() if count := copies(child):
+                    for at in range(count):
+                        yield from inside(child, weight, (*fixed, (node.index, at)))
                 case _ if type(node) is Loop or not child.children:
                     yield Part(weight, child)
                 case _:
-                    yield from inside(child, weight * mean_weight(child))
+                    yield from inside(child, weight * mean_weight(child), fixed)
 
     try:
-        return tuple(inside(loop, 1.0))
+        return tuple(inside(loop, 1.0, ()))
     except _TooLong:
         return None
+
+
+def gaps_of(parts: tuple[Part, ...]) -> Iterator[Step]:
+    """The inner loops and messages."""
+    for part in parts:
+        if part.block is None and part.callee is None:
+            yield part.step
+        yield from gaps_of(part.parts)
 
 
 def blocks_of(parts: tuple[Part, ...]) -> Iterator[tuple[Part, Compute]]:

@@ -4,7 +4,7 @@ A value passes to the next iteration in a register unless a store on its way mig
 place. Then it goes through memory, and waits for the store to be forwarded.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
 from estimator.cost.core.flow import Flow, Instruction
@@ -36,6 +36,15 @@ class Dependences:
         self.loads = [
             (one, one.place) for one in flow.instructions if one.op == "load" and one.place
         ]
+        self._stored: dict[Hashable, tuple[Place, int, int]] = {}  # by family, first and last
+        self._on_path: dict[Hashable, list[tuple[Instruction, Place]]] = {}
+        for store, place in self.stores:
+            at = self._order[store]
+            first = self._stored.get(place.family, (place, at))[1]
+            self._stored[place.family] = place, first, at
+            self._on_path.setdefault(place.motion.path, []).append((store, place))
+        self._last_loads = {(place.family, place.motion.start): one for one, place in self.loads}
+        self._read = {place.family: place for _, place in self.loads}
         self.calls = not is_innermost or any(one.op == "call" for one in flow.instructions)
         self.carried: dict[Instruction, Carried] = {}
         self.changing: set[Instruction] = set()
@@ -61,19 +70,15 @@ class Dependences:
         """Whether a place may be changed after one position or before another, round the loop."""
         return self.calls or any(
             place.may_overlap(other)
-            for store, other in self.stores
-            if self._order[store] > after or (before is not None and self._order[store] < before)
+            for other, first, last in self._stored.values()
+            if last > after or (before is not None and first < before)
         )
 
     def is_reloaded(self, load: Instruction, place: Place) -> bool:
         """Whether no other load had this value in the last iteration, and could keep it."""
         start, stride = place.motion.start, place.motion.stride
-        return not stride or not any(
-            other.motion.start == start + stride
-            and other.is_in_step(place)
-            and not self.is_exposed(place, self._order[earlier], self._order[load])
-            for earlier, other in self.loads
-        )
+        earlier = self._last_loads.get((place.family, start + stride)) if stride else None
+        return earlier is None or self.is_exposed(place, self._order[earlier], self._order[load])
 
     def longest(self, latency: Callable[[Instruction], float]) -> tuple[float, float]:
         """The longest path through one iteration, and what each further iteration adds to it."""
@@ -124,8 +129,8 @@ class Dependences:
     def _writers(self, place: Place) -> Iterator[tuple[int, Instruction]]:
         """The stores of earlier iterations to a place, the last first, each with its distance."""
         path, start, stride = place.motion
-        for store, other in reversed(self.stores):
-            if stride is not None and other.motion.path == path:
+        for store, other in reversed(self._on_path.get(path, ())):
+            if stride is not None:
                 ahead = other.motion.start - start
                 if stride == ahead == 0:
                     yield 1, store
@@ -157,7 +162,7 @@ class Dependences:
         return (
             self.stride(store) == 0
             and not self.is_exposed(place)
-            and not any(place.may_overlap(other) for _, other in self.loads)
+            and not any(place.may_overlap(other) for other in self._read.values())
         )
 
     def _live(self, flow: Flow) -> list[Instruction]:

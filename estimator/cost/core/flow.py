@@ -49,6 +49,12 @@ class Flow:
     locals: dict[Instruction, Instruction] = field(default_factory=dict)
     results: list[Instruction] = field(default_factory=list)  # the last values of real locals
 
+    def start_afresh(self, variable: ir.Variable) -> None:
+        """A local takes nothing over from the last iteration."""
+        for entry in list(self.locals):
+            if type(entry.source) is ir.Load and variable_of(entry.source.address) == variable:
+                del self.locals[entry]
+
 
 @dataclass(eq=False, slots=True)
 class _Frame:
@@ -80,16 +86,18 @@ class _Tracer:
         sight: Sight,
     ) -> None:
         self.flow = Flow()
-        self._index, self._rank, self._sight = index, rank, sight
-        self._accesses: dict[tuple[int, bool], deque[Access]] = defaultdict(deque)
-        for _, block in blocks_of(parts):
+        self._sight = sight
+        self._accesses: dict[tuple[int, bool], deque[tuple[Access, Motion]]] = defaultdict(deque)
+        for part, block in blocks_of(parts):
             for access in block.accesses:
-                self._accesses[access.site, access.write].append(access)
+                moves = motion(access, index, rank, part.fixed)
+                self._accesses[access.site, access.write].append((access, moves))
         self._numbered: dict[Hashable, Instruction] = {}
         self._cells: dict[Instruction, Instruction] = {}  # by a local's address
         self._entries: dict[Instruction, Instruction] = {}
         self._owners: dict[Instruction, _Frame] = {}
-        self._loaded: dict[Hashable, tuple[Place, Instruction]] = {}
+        # By family: one of its places, and the values that are in registers.
+        self._loaded: dict[Hashable, tuple[Place, dict[Hashable, Instruction]]] = {}
         self._done: Counter[int] = Counter()  # statements that an expression has already run
         self._weight = 1.0
         self._frame = self._top = _Frame(routine, deque())
@@ -146,10 +154,8 @@ class _Tracer:
     def _forget(self) -> None:
         """An inner loop or a message may have changed anything."""
         self._loaded.clear()
-        for address, value in self._cells.items():
-            if value.type.kind in ("real", "complex"):
-                self.flow.results.append(value)
-            self._cells[address] = self._emit("fresh", value.type)
+        self.flow.results += [v for v in self._cells.values() if v.type.kind in ("real", "complex")]
+        self._cells.clear()
 
     def _statement(self, code: ir.Stmt | ir.Expr) -> None:
         if type(code) is ir.Store:
@@ -238,10 +244,11 @@ class _Tracer:
                 entry = self._emit(op, load.type, (), load)
                 self._cells[address] = self._entries[address] = entry
             return self._cells[address]
-        key = place.root, place.motion, args
-        if key not in self._loaded:
-            self._loaded[key] = place, self._emit("load", load.type, args, load, place)
-        value = self._loaded[key][1]
+        _, known = self._loaded.setdefault(place.family, (place, {}))
+        if (value := known.get((place.motion.start, args))) is None:
+            value = known[place.motion.start, args] = self._emit(
+                "load", load.type, args, load, place
+            )
         if value.op == "load" and value.weight < self._weight:
             value.weight = self._weight
         return value
@@ -251,7 +258,7 @@ class _Tracer:
         if place is not None:
             self._emit("store", value.type, (value, *args), None, place)
             self._loaded = {k: v for k, v in self._loaded.items() if not place.may_overlap(v[0])}
-            self._loaded[place.root, place.motion, args] = place, value
+            self._loaded.setdefault(place.family, (place, {}))[1][place.motion.start, args] = value
         elif args:
             self._cells[args[0]] = value
 
@@ -273,8 +280,7 @@ class _Tracer:
         waiting = self._accesses[id(elements[-1]), write]
         if not waiting:
             return None, ()
-        access = waiting.popleft()
-        moves = motion(access, self._index, self._rank)
+        access, moves = waiting.popleft()
         subscripts = [subscript for element in elements for subscript in element.subscripts]
         args: tuple[Instruction, ...] = ()
         if access.indirect or moves.stride is None or self._looks_up(subscripts):
@@ -286,7 +292,7 @@ class _Tracer:
     def _looks_up(self, subscripts: list[ir.Subscript]) -> bool:
         """Whether a subscript comes from a table, whose contents the compiler does not know."""
         return any(
-            motion(waiting[0], self._index, self._rank).stride != 0
+            waiting[0][1].stride != 0
             for subscript in subscripts
             for node in survey.walk(subscript.index)
             if (waiting := self._accesses.get((id(node), False)))

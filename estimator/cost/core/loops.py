@@ -1,27 +1,31 @@
 """Compiles each loop of a program as the machine's compiler would, and gives its cycles."""
 
 from collections.abc import Hashable, Sequence
+from math import inf
 from typing import NamedTuple
 
 from estimator.cost.core import pipeline, vectors
-from estimator.cost.core.bodies import Part, blocks_of, mean_weight
+from estimator.cost.core.bodies import Part, blocks_of, gaps_of, mean_weight, parts_of
 from estimator.cost.core.dependences import Dependences
 from estimator.cost.core.flow import trace
 from estimator.cost.core.pipeline import Work
 from estimator.cost.core.places import motion
 from estimator.cost.core.selection import Costs, select
-from estimator.cost.core.sight import Sight, assigned, innermost
+from estimator.cost.core.sight import Sight, assigned, cleared, innermost
 from estimator.cost.steps import Step
 from estimator.ir import nodes as ir
 from estimator.machine.processor import Core
 from estimator.machine.schema import Machine
-from estimator.skeleton.nodes import Compute, Loop, Region, Scope
+from estimator.skeleton.nodes import Compute, Loop, Scope
 from estimator.symbolic.values import Index, Poly, Symbol, leaves
+
+MAX_UNROLLED = 120  # blocks and accesses, in all the copies of a body
 
 
 class Compiled(NamedTuple):
     """A loop. The iterations that do not fill a vector do the `scalar` work."""
 
+    parts: tuple[Part, ...]
     scalar: Work
     vector: Work | None
     trips: float  # the mean
@@ -33,8 +37,9 @@ class Compiled(NamedTuple):
         time, bound = pipeline.cycles(self.scalar, core, trips)
         if self.vector is not None and trips >= (lanes := self.vector.lanes):
             left = (lanes - 1) / 2 if self.is_uneven else trips % lanes
-            whole, bound = pipeline.cycles(self.vector, core, (trips - left) / lanes)
-            time = (whole * (trips - left) / lanes + time * left) / trips
+            whole, limit = pipeline.cycles(self.vector, core, (trips - left) / lanes)
+            if whole < time * lanes:  # a compiler weighs the two as well
+                time, bound = (whole * (trips - left) / lanes + time * left) / trips, limit
         miss = core.branch_miss.seconds(core.frequency) * core.frequency
         return time + self.is_uneven * miss / trips, bound
 
@@ -64,10 +69,11 @@ class Compiler:
             and self.sight.fixes_trips(source, routine)
         )
 
-    def compile(self, step: Step, parts: tuple[Part, ...]) -> Compiled | None:
+    def compile(self, step: Step) -> Compiled | None:
         """None if the loop has no source, as one from a library's model has not."""
         assert type(step.node) is Loop
         region, index, routine = step.place.region, step.node.index, self.routine_of(step)
+        parts = parts_of(step, self._copies) or ()
         blocks = list(blocks_of(parts))
         if region is None or routine is None or not any(block.code for _, block in blocks):
             return None
@@ -82,31 +88,70 @@ class Compiler:
             ),
         )
         if key not in self._known:
-            self._known[key] = self._work(step, parts, region, routine)
+            loop = self._dependences(step, parts, routine)
+            scalar = select(loop, self.costs)
+            lanes = self._lanes(step, loop, {"functions"} if scalar.calling else set())
+            self._known[key] = scalar, select(loop, self.costs, lanes) if lanes > 1 else None
         around = step.context.indices[-1:]
         is_uneven = step.node.assumed or not leaves(index.trips).isdisjoint(around)
-        return Compiled(*self._known[key], trips, is_uneven)
+        return Compiled(parts, *self._known[key], trips, is_uneven)
 
-    def _work(
-        self, step: Step, parts: tuple[Part, ...], region: Region, routine: ir.Routine
-    ) -> tuple[Work, Work | None]:
+    def outer_lanes(self, step: Step) -> int:
+        """The iterations of a loop that go through the one loop inside it side by side."""
         assert type(step.node) is Loop
-        is_innermost = not step.communicates and not any(child.loops for child in step.children)
-        changing = None
-        if is_innermost and isinstance(region.source, ir.For | ir.While):
-            changing = frozenset(one.key for one, _ in assigned((innermost(region.source),)))
+        region, routine = step.place.region, self.routine_of(step)
+        if not (region and routine and (self.costs.optimiser.vectorises.outer or region.simd)):
+            return 1
+        inner = list(gaps_of(parts_of(step, self._copies) or ()))
+        if len(inner) != 1 or type(inner[0].node) is not Loop or step.node.index in step.shaping:
+            return 1
+        loop = self.compile(inner[0])
+        if not loop or loop.vector or loop.scalar.calling or any(gaps_of(loop.parts)):
+            return 1
+        if not (region.simd or self.fixes_trips(inner[0])):  # it might not run at all
+            return 1
+        parts = parts_of(step, lambda loop: self._copies(loop) or 1) or ()
+        return self._lanes(step, self._dependences(step, parts, routine), {"outer"}) if parts else 1
+
+    def _copies(self, step: Step) -> int:
+        """Those of its body that a loop is replaced by, if it is short and its length is fixed."""
+        return round(mean_weight(step)) if self._unrolled(step) <= MAX_UNROLLED else 0
+
+    def _unrolled(self, step: Step) -> float:
+        """A step's size with all its loops written out; infinite if one cannot be."""
+        if step.size > MAX_UNROLLED or step.communicates:
+            return inf
+        if not step.loops:
+            return step.size
+        size = sum(map(self._unrolled, step.children))
+        if type(step.node) is not Loop:
+            return size
+        is_short = mean_weight(step) <= self.costs.optimiser.unrolls
+        return size * mean_weight(step) if is_short and self.fixes_trips(step) else inf
+
+    def _dependences(self, step: Step, parts: tuple[Part, ...], routine: ir.Routine) -> Dependences:
+        assert type(step.node) is Loop and step.place.region is not None
+        source, changing = step.place.region.source, None
+        is_innermost = not any(gaps_of(parts))
+        if is_innermost and isinstance(source, ir.For | ir.While):
+            changing = frozenset(one.key for one, _ in assigned((innermost(source),)))
         rank = int(step.context.live.argmax())
         flow = trace(parts, routine, changing, step.node.index, rank, self.sight)
-        loop = Dependences(flow, is_innermost=is_innermost)
-        scalar, lanes = select(loop, self.costs), self.costs.core.vector_width
-        lanes //= vectors.element_size(loop)
-        if lanes < 2 or not is_innermost:
-            return scalar, None
+        if isinstance(source, ir.For | ir.While):
+            # A skeleton has no block for statements that do no work, such as `sum = 0`.
+            for variable in cleared(source):
+                flow.start_afresh(variable)
+        return Dependences(flow, is_innermost=is_innermost)
+
+    def _lanes(self, step: Step, loop: Dependences, needs: set[str]) -> int:
+        assert step.place.region is not None
+        lanes = self.costs.core.vector_width // vectors.element_size(loop)
         does = self.costs.optimiser.vectorises
-        fills = does.any_trips or (mean_weight(step) % lanes == 0 and self.fixes_trips(step))
-        if vectors.is_vectorised(loop, fills, region.simd, does):
-            return scalar, select(loop, self.costs, lanes)
-        return scalar, None
+        if lanes < 2 or loop.calls:
+            return 1
+        if not does.any_trips and (mean_weight(step) % lanes or not self.fixes_trips(step)):
+            needs = needs | {"any_trips"}
+        return lanes if vectors.is_vectorised(loop, needs, step.place.region.simd, does) else 1
 
     def by_counts(self, block: Compute, index: Index | None, rank: int) -> tuple[float, str]:
         """The cycles of a block from its counts alone, as if nothing in it had to wait."""

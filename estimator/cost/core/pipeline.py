@@ -54,7 +54,8 @@ def cycles(work: Work, core: Core, trips: float | None = None) -> tuple[float, s
     issuing = work.instructions / core.issue_width + turn + start
     waiting = work.chain
     if core.window and trips:
-        reach = core.window / max(work.instructions, 1)  # in iterations
+        # In iterations.
+        reach = core.window / max(work.instructions + work.calling * core.issue_width, 1)
         waiting = max(work.chain * trips / (trips + reach), work.depth / (1 + reach))
     limits = (
         (

@@ -8,7 +8,9 @@ from estimator.ir.nodes import Type
 from estimator.skeleton.nodes import Access
 from estimator.symbolic.values import Index, Poly, Symbol, Term, Value, Vector
 
-FAR = 2**20  # bytes: stands for a stride that is fixed, but differs from one run to the next
+FAR = 2**20 + 64  # bytes: stands for a stride that is fixed, but differs from one run to the next
+
+Fixed = tuple[tuple[Index, int], ...]  # the indices of loops that are written out
 
 
 class Motion(NamedTuple):
@@ -28,9 +30,10 @@ class Place(NamedTuple):
     motion: Motion
     stride_in_sight: bool = True
 
-    def is_in_step(self, other: "Place") -> bool:
-        """Whether the compiler knows the distance between the two."""
-        return self.root == other.root and self.motion.path == other.motion.path
+    @property
+    def family(self) -> Hashable:
+        """The compiler knows how the places of one lie, and fears the same others for each."""
+        return self.root, self.reach, self.type, self.motion.path
 
     def may_overlap(self, other: "Place") -> bool:
         """Whether the compiler cannot tell how the two lie."""
@@ -42,7 +45,7 @@ class Place(NamedTuple):
         return Reach.POINTER in reaches and Reach.PRIVATE not in reaches
 
 
-def motion(access: Access, index: Index | None, rank: int) -> Motion:
+def motion(access: Access, index: Index | None, rank: int, fixed: Fixed = ()) -> Motion:
     offset = access.offset
     if type(offset) is not Poly:
         return Motion((access.storage.number, frozenset()), _on(offset, rank), 0)
@@ -54,6 +57,9 @@ def motion(access: Access, index: Index | None, rank: int) -> Motion:
             atoms = tuple(atom for atom in term if type(atom) is not Symbol)
             for atom in term:
                 amount *= atom.witness if type(atom) is Symbol else 1
+        for known, value in fixed:
+            amount *= value ** atoms.count(known)
+            atoms = tuple(atom for atom in atoms if atom is not known)
         if not atoms:
             start += amount
             continue

@@ -26,6 +26,12 @@ _LIKE = {
     **dict.fromkeys(["tanh", "sinh", "cosh"], "tanh"),
     **{"tan": "tan", "pow": "pow"},
 }
+_MAYBE_INLINE = {
+    **dict.fromkeys(["floor", "ceil", "round", "trunc"], "floor"),
+    **dict.fromkeys(["min", "max"], "fmax"),
+}
+_SHORTEST_CALL = 2  # cycles; what takes less is an instruction
+_PAIRED = 0.25  # what a sine adds to the cosine of the same angle
 _LARGEST_POWER = 32  # that is multiplied out
 
 
@@ -64,12 +70,16 @@ class Costs:
         self.forward = self.cycles(core.forward_latency, self.load)
         self.integer_forward = self.cycles(core.integer_forward_latency, self.forward)
         self.call, self.maths = self.cycles(core.call), self.cycles(core.maths)
-        self.branch_miss = self.cycles(core.branch_miss)
         self.functions = {str(k): self.cycles(v) for k, v in (core.functions or {}).items()}
 
     def cycles(self, time: Duration | None, default: float = 0.0) -> float:
         hertz = self.core.frequency
         return default if time is None else time.seconds(hertz) * hertz
+
+    def function(self, name: str, size: int) -> float:
+        """The cycles of a call in a long run of them. `expf` stands for single precision."""
+        time, exp = self.functions.get(_LIKE.get(name, ""), self.maths), self.functions.get("exp")
+        return time * self.functions.get("expf", exp) / exp if size < 8 and exp else time
 
     def divider_passes(self, lanes: int, size: int) -> float:
         return max(1.0, lanes * size / 8 / self.core.divide_lanes)
@@ -117,6 +127,7 @@ class _Selector:
         self._loop, self._costs, self._lanes = loop, costs, lanes
         self._uses = Counter(arg for one in loop.executed for arg in one.args)
         self._uses.update(link.source for link in loop.carried.values() if not link.in_memory)
+        self._angles: set[Instruction] = set()
         self.picks: dict[Instruction, Pick] = {}
         for one in loop.executed:
             pick = self.picks[one] = self._pick(one)
@@ -150,6 +161,9 @@ class _Selector:
         parts = 2 if one.type.kind == "complex" else 1
         if self._lanes > 1 and abs(loop.stride(one) or 0) > one.type.size:
             parts *= self._lanes  # element by element
+            if one.op == "store":
+                return Pick(stores=parts, others=parts - 1)
+            return Pick(loads=parts, others=parts - 1, moves=1)
         if one.op == "store":
             return Pick(stores=parts)
         if (link := loop.carried.get(one)) is not None:
@@ -169,20 +183,26 @@ class _Selector:
             case "branch" | "test":
                 return Pick(integers=0 if one.args[0] in self._loop.changing else 1)
             case "div" | "mod" | "modulo" if one.args[1].op == "constant":
-                count = 3 if _is_power_of_two(one.args[1]) else 5
-                count += 2 * (one.op != "div")
-                return Pick(count, integers=count)
+                if _is_power_of_two(one.args[1]):
+                    return Pick(2, integers=2)
+                # Vectors have no multiplication that gives the high half.
+                count = 5 + 2 * (one.op != "div")
+                return Pick(count + 2, integers=count * self._lanes)
             case "div" | "mod" | "modulo":
                 time = self._costs.integer_divide
                 return Pick(time, integers=2, dividing=time)
             case "min" | "max" | "abs":
                 return Pick(2, integers=2)
             case "mul":
-                return Pick(self._costs.multiply, integers=1)
+                return Pick(self._costs.multiply, integers=min(self._lanes, 2))
         return Pick(1, integers=1)
 
     def _real(self, one: Instruction) -> Pick:
         costs, last = self._costs, one.args[-1]
+        if type(one.source) is ir.Op and one.source.called and one.op in _MAYBE_INLINE:
+            time = costs.functions.get(_MAYBE_INLINE[one.op], 0.0)
+            if time >= _SHORTEST_CALL:
+                return Pick(time, calling=time)
         match one.op:
             case "add" | "sub":
                 return self._addition(one)
@@ -209,9 +229,17 @@ class _Selector:
             case "floor" | "ceil" | "round" | "trunc":
                 return Pick(2 * costs.add, adds=2, others=2)
             case name if name in MATHS or name in ("pow", "mod", "modulo"):
-                time = costs.functions.get(_LIKE.get(name, ""), costs.maths)
-                return Pick(time, calling=time)
+                time = costs.function(name, one.type.size)
+                if name in ("sin", "cos"):
+                    time *= _PAIRED if last in self._angles else 1
+                    self._angles.add(last)
+                return self._function(time)
         return Pick(1, others=3 if one.op == "sign" else 1)
+
+    def _function(self, time: float) -> Pick:
+        """Independent calls overlap by a window of instructions; a chain of them does not."""
+        core = self._costs.core
+        return Pick(time + min(time, (core.window or 0) / core.issue_width), calling=time)
 
     def _addition(self, one: Instruction) -> Pick:
         for arg in one.args if self._costs.optimiser.fuses else ():

@@ -7,7 +7,7 @@ call there agrees.
 
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
-from itertools import islice
+from itertools import islice, takewhile
 
 from estimator.evaluate import survey
 from estimator.ir import nodes as ir
@@ -54,6 +54,13 @@ def innermost(loop: ir.For | ir.While) -> ir.For | ir.While:
     """Array syntax is one region, whose last level does the work."""
     inner = [one for one in loop.body if isinstance(one, ir.For) and one.implicit]
     return innermost(inner[-1]) if inner and isinstance(loop, ir.For) and loop.implicit else loop
+
+
+def cleared(loop: ir.For | ir.While) -> Iterator[ir.Variable]:
+    """The variables that each iteration starts by setting to a constant."""
+    for variable, value in assigned(tuple(takewhile(lambda one: type(one) is ir.Store, loop.body))):
+        if value is not None and not any(type(node) is ir.Load for node in survey.walk(value)):
+            yield variable
 
 
 class Sight:

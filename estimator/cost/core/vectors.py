@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from estimator.cost.core.dependences import Dependences
 from estimator.cost.core.flow import Instruction
-from estimator.ir.operations import MATHS
 from estimator.machine.processor import Vectorises
 
 _NEVER = "never"
+_INNERMOST_ONLY = ("pointers", "sums", "strides", "backwards", "branches")
 _FAMILIES = ({"add", "sub"}, {"mul"}, {"min", "max", "select", "lt", "le", "gt", "ge"})
 
 
@@ -17,16 +17,20 @@ def element_size(loop: Dependences) -> int:
     return min(8, max(sizes, default=8)) or 8
 
 
-def is_vectorised(loop: Dependences, fills_vectors: bool, simd: bool, does: Vectorises) -> bool:
+def is_vectorised(loop: Dependences, also: set[str], simd: bool, does: Vectorises) -> bool:
+    """`also` has what it needs that its data flow does not show."""
     if loop.calls:
         return False
     needs = set(_needs(loop))
-    if _is_copy(loop) and needs <= {"loops"}:
+    if "outer" in also:
+        strides = {loop.stride(store) for store, _ in loop.stores}
+        if not strides or 0 in strides or not needs.isdisjoint(_INNERMOST_ONLY):
+            return False
+    elif _is_copy(loop) and needs <= {"loops"}:
         return True  # as a call of memcpy or memset
-    if not fills_vectors:
-        needs.add("any_trips")
+    needs |= also
     if simd and does.directives:
-        needs -= {"loops", "any_trips", "pointers", "sums", "backwards", "strides"}
+        needs -= {"loops", "any_trips", "pointers", "sums", "backwards", "strides", "outer"}
     return _NEVER not in needs and all(getattr(does, need) for need in needs)
 
 
@@ -55,8 +59,6 @@ def _needs(loop: Dependences) -> Iterator[str]:
             yield "choices"
         elif one.op == "sqrt":
             yield "roots"
-        elif one.op in MATHS or (one.op == "pow" and one.args[1].op != "constant"):
-            yield "functions"
         if one in loop.carried:
             if not _is_reduction(loop, one):
                 yield _NEVER

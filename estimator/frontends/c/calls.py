@@ -128,7 +128,7 @@ def _builtin(scope: Scope, name: str, call: Node) -> ir.Expr | None:
             return convert(ir.Call("rint", operands, works_in, span), type)
         case "abs" | "real" | "imag" if works_in.kind == "complex":
             return ir.Op(operation, operands, type)
-    return convert(ir.Op(operation, operands, works_in), type)
+    return convert(ir.Op(operation, operands, works_in, called=True), type)
 
 
 def _call(scope: Scope, name: str, call: Node) -> ir.Expr:

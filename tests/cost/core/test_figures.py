@@ -58,7 +58,11 @@ void kernels(double *a, double *b, int *p, int *q) {
     for (int i = 0; i < N; i++) t += x[i] * y[i];
   for (int i = 0; i < FAR; i++) far[i] = rand(), at[i] = rand();
   for (int i = 0; i < FAR; i++) far[i] *= 2;
-  for (int i = 0; i < FAR; i += 1000) far[i] *= 2;
+  for (int i = 0; i < FAR; i += 1024) far[i] *= 2;
+  for (int r = 0; r < 9; r++)
+    for (int i = 0; i < 60000; i++) far[i] *= 2;
+  LOOP(double sum = 0; for (int j = 0; j < 9; j++) sum += x[i + j]; z[i] = sum)
+  LOOP(for (int j = 0; j < 3; j++) t += x[i + j])
   for (int i = 0; i < FAR; i++) t += far[at[i]];
   for (int i = 0, next = 0; i < FAR; i++) next = at[next], t += next;
   s = t;
@@ -121,8 +125,12 @@ def another(key, old):
             return replace(old, amount=old.amount * (9 if type(old) is Duration else 0.1))
         case None if key == "functions":
             return {"exp": Duration(77, True)}
+        case None if key == "same_set":
+            return {"update": Duration(777, True)}
         case None:
             return 0.3 if key.endswith("pipes") else Duration(77, True)
+    if key == "unrolls":
+        return 4
     return old // 4 if type(old) is int else old / 4
 
 

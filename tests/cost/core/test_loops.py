@@ -155,3 +155,35 @@ def test_fortran_s_arguments_do_not_overlap(run):
     end subroutine
     """
     assert run("kernel.f90", text, SCALAR) == 4
+
+
+def test_a_loop_around_a_sum_runs_in_vectors_if_the_sums_lie_side_by_side(cycles):
+    outer = {"fuses": False, "vectorises": {"outer": True}}
+    body = "double w = 0; for (int k = 0; k < 8; k++) w += x[{}]; z[i] = w;"
+    alone = cycles(body.format("i + 4 * k"), {"fuses": False}).expected
+    assert alone == pytest.approx(4, rel=0.01)
+    assert cycles(body.format("i + 4 * k"), outer) == alone / 4
+    assert cycles(body.format("k"), {**outer, "vectorises": {"outer": False}}) == alone
+    assert cycles(body.format("i + k").replace("z[i] = w", "s += w"), outer) == alone
+
+
+def test_a_short_fixed_loop_is_written_out(cycles):
+    body = "double w = a[i]; for (int k = 0; k < {}; k++) w += x[k] * u; z[i] = w;"
+    unrolling = {**SCALAR, "unrolls": 4}
+    # Its products no longer change, and the sums of different iterations are independent.
+    assert cycles(body.format(4), unrolling).expected == pytest.approx(1, rel=0.01)
+    assert cycles(body.format(5), unrolling) == 4
+
+
+def test_calls_overlap_by_a_window_unless_each_needs_the_last(cycles):
+    core = {"window": 20, "issue_width": 4, "functions": {"exp": "30 cycles", "sin": "40 cycles"}}
+    assert cycles("c[i] = exp(a[i]);", **core) == 30 + 3 / 4
+    assert cycles("p = exp(p);", **core).expected == pytest.approx(30 + 20 / 4, rel=1e-3)
+    assert cycles("c[i] = sin(a[i]); b[i] = cos(u + i);", **core).expected > 80
+    assert cycles("double w = a[i]; c[i] = sin(w); b[i] = cos(w);", **core) == 50 + 5 / 4
+
+
+def test_fmax_is_a_call_where_the_machine_gives_it_the_time_of_one(cycles):
+    body, bold = "c[i] = fmax(a[i], u);", {"fuses": False}
+    assert cycles(body, bold, functions={"fmax": "0 cycles"}) == 0.25
+    assert cycles(body, bold, functions={"fmax": "9 cycles"}) == 9 + 3 / 100
