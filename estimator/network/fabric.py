@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from math import prod
 from operator import mul
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -63,9 +63,10 @@ class Fabric:
     def nodes(self) -> int:
         return len(self.coordinates)
 
-    def with_eager_limit(self, size: float) -> Self:
+    def everywhere(self, **figures: Any) -> Self:
+        """With these figures on both links, for all sizes."""
         within, between = (
-            tuple(one._replace(eager_limit=size) for one in ranges)
+            tuple(one._replace(**figures) for one in ranges)
             for ranges in (self.within, self.between)
         )
         return replace(self, within=within, between=between)

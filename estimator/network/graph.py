@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from estimator.diagnostics import Span
-from estimator.network.core.codes import CPU, KIND, NIC, RANK
+from estimator.network.core import codes as c
 from estimator.symbolic.values import Array
+
+_NARROW = [c.KIND, c.RANK, c.PEER, c.CPU, c.NIC, c.CONTEXT, c.SITE, c.MODE]
 
 
 class LogGOPS(NamedTuple):
@@ -37,6 +39,19 @@ class Sites(NamedTuple):
     receives: Array  # the numbers of those that receive
 
 
+class Packed(NamedTuple):
+    """A graph for one run of the core. `roots` wait for nothing, and start in this order.
+
+    The run counts an operation's blockers down to 0 as it is released, and to -1 as it ends.
+    """
+
+    table: Array
+    followers: Array
+    roots: list[int]
+    cpus: int
+    nics: int
+
+
 @dataclass(frozen=True, slots=True)
 class Graph:
     """`operations` has the columns that `codes` names.
@@ -51,28 +66,29 @@ class Graph:
     sites: Sites
 
     @property
-    def cpus(self) -> int:
-        return int(self.operations[:, CPU].max(initial=0)) + 1
+    def lanes(self) -> tuple[int, int]:
+        """The processors and the interfaces of a rank."""
+        cpus, nics = (self.operations[:, [c.CPU, c.NIC]].max(axis=0, initial=0) + 1).tolist()
+        return cpus, nics
 
-    @property
-    def nics(self) -> int:
-        return int(self.operations[:, NIC].max(initial=0)) + 1
-
-    def _blockers(self) -> Array:
-        return np.bincount(self.edges[:, 1], minlength=len(self.operations))
-
-    def followers(self) -> tuple[Array, Array, Array]:
-        """Where those of each start and end begin in a list; the list; what each waits for."""
-        moments = 2 * self.edges[:, 0] + self.edges[:, 2]
-        counts = np.bincount(moments, minlength=2 * len(self.operations))
-        listed = self.edges[np.argsort(moments, kind="stable"), 1]
-        return np.concatenate([[0], np.cumsum(counts)]), listed, self._blockers()
-
-    def roots(self) -> list[int]:
-        """The operations that wait for nothing, in the order in which they start."""
-        free = np.flatnonzero(self._blockers() == 0)
-        order = np.lexsort((self.operations[free, KIND], self.operations[free, RANK]))
-        return list(free[order].tolist())
+    def packed(self) -> Packed:
+        operations, edges, count = self.operations, self.edges, len(self.operations)
+        spare = np.zeros((count + 1) * c.OP_COLUMNS, dtype=np.int32)
+        table = spare[-spare.ctypes.data % 64 // 4 :][: count * c.OP_COLUMNS].reshape(
+            -1, c.OP_COLUMNS
+        )
+        table[:, : c.OP_BLOCKERS] = operations[:, _NARROW]
+        table.view(np.int64)[:, c.OP_TAG :] = operations[:, [c.TAG, c.SIZE]]
+        table[:, c.OP_BLOCKERS] = np.bincount(edges[:, 1], minlength=count)
+        moments = 2 * edges[:, 0] + edges[:, 2]
+        starts = np.concatenate([[0], np.cumsum(np.bincount(moments, minlength=2 * count))])
+        for at in range(3):
+            table[:, c.OP_FOLLOWERS + at] = starts[at::2][:count]
+        followers = edges[np.argsort(moments, kind="stable"), 1].astype(np.int32)
+        followers = np.pad(followers, (0, c.FOLLOWERS_AHEAD + 1))
+        free = np.flatnonzero(table[:, c.OP_BLOCKERS] == 0)
+        roots = free[np.lexsort((table[free, c.OP_KIND], table[free, c.OP_RANK]))]
+        return Packed(table, followers, roots.tolist(), *self.lanes)
 
     def cycle(self, among: Array) -> list[int]:
         """Some of these operations, each of which depends on the next, in a ring; or none."""

@@ -25,7 +25,7 @@ class Trace(NamedTuple):
     events: int
     longest_queues: tuple[list[int], list[int]]
     leftovers: dict[tuple[int, bool], list[int]]
-    critical_path: dict[int, tuple[float, int]] | None
+    critical_path: dict[int, tuple[float, int]]
 
     @classmethod
     def of(cls, core: Transport, finish: Array) -> Trace:

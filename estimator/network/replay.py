@@ -7,7 +7,7 @@ import numpy as np
 
 from estimator.diagnostics import Diagnostic, InputError
 from estimator.network.core import loading
-from estimator.network.core.codes import CALC, KIND, NONE, PEER, RANK, SEND, SITE, SIZE
+from estimator.network.core.codes import CALC, KIND, NONE, OP_BLOCKERS, PEER, RANK, SEND, SITE, SIZE
 from estimator.network.fabric import Fabric
 from estimator.network.graph import Graph, LogGOPS
 from estimator.network.observations import Observations
@@ -24,17 +24,29 @@ def replay(
     plain: LogGOPS | None,
     progress: Callable[[str], None],
 ) -> Outcome:
-    with closing(loading.part("graphs").GraphRun(graph, fabric, seen, plain)) as core:
+    packed = graph.packed()
+    with closing(loading.part("graphs").GraphRun(packed, fabric, seen, plain)) as core:
         while core.run(SLICE):
             progress(f"simulating: {core.handled():,} events")
-        finish, waited, blockers = map(np.array, core.outcome())
+        finish, waited = map(np.array, core.outcome())
         trace = Trace.of(core, finish)
+    blockers = packed.table[:, OP_BLOCKERS]
+    if seen.log:
+        _pair_by_log(seen, len(blockers))
     if blockers.max(initial=0) > 0:
         _refuse_cycle(graph, blockers > 0)
     operations = graph.operations
     done = (operations[:, KIND] == CALC) & (blockers == NONE)
     compute = np.bincount(operations[done, RANK], operations[done, SIZE], graph.ranks)
     return Outcome(finish, compute, waited, _stuck(operations[blockers == 0]), trace, seen)
+
+
+def _pair_by_log(seen: Observations, operations: int) -> None:
+    """The core pairs operations, and lists in `edges` the one behind each row of the log."""
+    logged = np.zeros(operations)
+    logged[np.array(seen.edges)] = np.arange(len(seen.edges))
+    pairs = np.frombuffer(seen.pairs).reshape(-1, 3)
+    pairs[:, :2] = logged[pairs[:, :2].astype(np.int64)]
 
 
 def _refuse_cycle(graph: Graph, unstarted: Array) -> None:

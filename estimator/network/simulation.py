@@ -97,7 +97,7 @@ def _seconds(times: Array) -> tuple[float, ...]:
 
 def _critical_path(outcome: Outcome) -> tuple[PathPart, ...]:
     """The parts are scaled to the whole, which they miss by a little after a short cut."""
-    path = outcome.trace.critical_path or {}
+    path = outcome.trace.critical_path
     scale = NANOSECOND * float(outcome.finish.max()) / (sum(time for time, _ in path.values()) or 1)
     parts: dict[tuple[str, int, str], PathPart] = {}
     for site in sorted(path, key=lambda site: -path[site][0])[:MAX_PATH_PARTS]:

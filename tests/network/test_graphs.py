@@ -118,3 +118,5 @@ def test_a_timeline_has_every_operation_and_message(goal):
         op.kind for op in ops
     )
     assert Counter(one["ph"] for one in events if one["ph"] in "sf") == {"s": 6, "f": 6}
+    tracks = {side: {one["tid"] for one in events if one["ph"] == side} for side in "sf"}
+    assert tracks == {"s": {3, 5, 7}, "f": {1}}

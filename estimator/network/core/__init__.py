@@ -10,6 +10,7 @@ from pathlib import Path
 PARTS = (
     "agenda",
     "records",
+    "causes",
     "queues",
     "observer",
     "wires",

@@ -16,6 +16,7 @@ from estimator.network.core.codes import (
     NONE,
     REQUEST_SIZE,
     RUNNING,
+    STANDARD,
     WAITING,
     WAKE,
 )
@@ -44,7 +45,7 @@ class Calls(Transport):
     @cython.cfunc
     def is_due(self, rank: Rank) -> Bool:
         """Whether nothing is to happen before the rank's clock; if not, it will be woken then."""
-        if self.agenda.size > 0 and self.agenda.times[0] < rank.clock:
+        if self.agenda.next_time() < rank.clock:
             self.agenda.add(rank.clock, WAKE, rank.agent)
             return False
         return True
@@ -59,6 +60,8 @@ class Calls(Transport):
     @cython.cfunc
     def end(self, rank: Rank, account: Int, site: Int) -> None:
         rank.clock, rank.calling = max(rank.clock, rank.horizon), False
+        if rank.releases:
+            rank.calls, rank.releases, rank.released_at = rank.calls + 1, False, self.matcher.joined
         total: float = rank.clock - rank.entered
         if total <= 0:
             return
@@ -67,11 +70,10 @@ class Calls(Transport):
         self.spent[account, rank.number, WAITING] += waiting
         self.spent[account, rank.number, BANDWIDTH] += moving
         self.spent[account, rank.number, LATENCY] += total - waiting - moving
-        if waiting > 0 and self.observer.measures:
-            self.observer.delayed(rank.site, rank.culprit, waiting)
-        if self.observer.traces:
+        if self.observer.measures:
+            if waiting > 0:
+                self.observer.delayed(rank.site, rank.culprit, waiting)
             self.observer.extend(rank, rank.blame, site, rank.clock)
-        rank.blame = None
 
     @cython.final
     @cython.cfunc
@@ -115,6 +117,8 @@ class Calls(Transport):
                 rank.row_ends = True
             else:
                 self.observer.edges.extend((request.row, rank.row, True))
+        if request.eager and request.mode == STANDARD and request.context >= 0:
+            request.taken_in, rank.releases = rank.calls, True
         if request.finish > rank.entered:
             rank.horizon = max(rank.horizon, request.finish)
             if not request.eager or request.link.offload:
@@ -149,7 +153,10 @@ class Calls(Transport):
     def keep(self, request: Request, slot: Int) -> None:
         """Opens a request. One that was in its slot can no longer be waited for."""
         rank: Rank = request.owner
-        old: Request | None = self._find(rank, slot)
+        is_new: Bool = rank.open == 0 or not rank.lowest_slot <= slot <= rank.highest_slot
+        old: Request | None = None if is_new else self._find(rank, slot)
+        rank.lowest_slot = slot if rank.open == 0 else min(rank.lowest_slot, slot)
+        rank.highest_slot = slot if rank.open == 0 else max(rank.highest_slot, slot)
         if old is not None:
             self._unlink(rank, old)
             old.slot = NONE

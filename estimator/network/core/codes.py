@@ -7,6 +7,10 @@ NOBODY, ANY_SOURCE = -1, -2  # peers in a program, as `ir.mpi` has them
 # Events. An event's key holds its place in the order of insertion, its subject and its kind.
 WAKE, ARRIVAL, LANDING = range(3)
 KIND_BITS, SUBJECT_BITS = 2, 28
+LANES = 4
+NO_TIME = 1e300  # of the next event, if there is none
+ROOT = 6  # of the heap of events: so placed that each node's children start at a multiple of 8
+RUN_AHEAD = 16  # overheads by which a rank's short sends may lead the other events
 
 # Columns for an axis of the topology: where it wraps, the greatest distance that counts, and the
 # hops and the shared links for each unit of distance.
@@ -28,13 +32,19 @@ SUM = BUCKETS  # the entry after the buckets
 CULPRIT, TRUNCATED, TRUNCATED_TO, TRUNCATED_SITE, CROWD, SITE_FACTS = range(6)
 MESSAGES, IN_TABLE, RANK_TALLIES = range(STRUCTURES, STRUCTURES + 3)
 
-MAX_CAUSES = 4_000_000  # in one chain; a longer critical path is given up
+WHO_BITS = 24  # for the rank of a cause
+SWEEP_AFTER = 1_000_000  # causes
 
 LATENCY, BANDWIDTH, WAITING = range(3)  # what time in MPI calls is booked as
 
 # Operations of a graph, in the order in which those released together start; then their columns.
 SEND, RECEIVE, CALC = range(3)
 KIND, RANK, PEER, TAG, SIZE, CPU, NIC, CONTEXT, SITE, MODE, GRAPH_COLUMNS = range(11)
+# The same as the core packs them, in one cache line: 32 bits each, and then 64 for the last two.
+# An operation's followers lie in a list, those of its start before those of its end.
+OP_KIND, OP_RANK, OP_PEER, OP_CPU, OP_NIC, OP_CONTEXT, OP_SITE, OP_MODE, OP_BLOCKERS = range(9)
+OP_FOLLOWERS, OP_COLUMNS, OP_TAG, OP_SIZE = 9, 16, 6, 7
+FOLLOWERS_AHEAD = 12  # that are loaded early, and so are spare at the end of the list
 
 RUNNING, BLOCKED, MEETING, STOPPED, FINISHED = range(5)  # what a rank is doing
 

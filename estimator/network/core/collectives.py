@@ -88,7 +88,7 @@ class Collectives(Calls):
         errand: Request = helper.errand
         errand.since, errand.cause, errand.culprit = helper.since, helper.blame, helper.culprit
         errand.wire, errand.row = helper.wire, helper.row
-        helper.errand = helper.blame = helper.cause = None
+        helper.errand = None
         self.idle.append(helper)
         self.complete(errand, max(helper.clock, helper.horizon))
         self.let_go(errand)
@@ -109,7 +109,7 @@ class Collectives(Calls):
             meeting.comm, meeting.first, meeting.members, meeting.kind = comm, first, members, kind
             meeting.root, meeting.sequence, meeting.site = root, sequence, site
             meeting.entered = meeting.largest = meeting.total = meeting.degree = 0
-            meeting.latest, meeting.opener = -1.0, rank.number
+            meeting.latest, meeting.opener, meeting.cause = -1.0, rank.number, 0
             self._choose(meeting, rank.volume, NONE)
             meeting.agents = [None] * (members if meeting.traits & MEETS else 0)
         elif (kind != meeting.kind or root != meeting.root) and not self.clashes:

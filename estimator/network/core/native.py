@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
 _T = TypeVar("_T")
@@ -11,6 +10,8 @@ Int: TypeAlias = int  # 64 bits
 Short: TypeAlias = int  # 32 bits
 Bool: TypeAlias = bool
 Ints: TypeAlias = "memoryview[int]"
+Shorts: TypeAlias = "memoryview[int]"
+ShortRows: TypeAlias = "memoryview[int]"
 IntRows: TypeAlias = "memoryview[int]"
 IntCube: TypeAlias = "memoryview[int]"
 Floats: TypeAlias = "memoryview[float]"
@@ -23,6 +24,18 @@ def view(array: Any) -> Any:
     return array.data
 
 
+def prefetch(record: object) -> None:
+    """Compiled, these three start to load memory that will be needed soon."""
+
+
+def prefetch_item(records: list[Any], at: int) -> None:
+    pass
+
+
+def prefetch_cell(cell: float) -> None:
+    pass
+
+
 class cython:
     """The decorators, which change nothing here."""
 
@@ -31,7 +44,3 @@ class cython:
         return declared
 
     cfunc = ccall = final = no_gc = cclass
-
-    @staticmethod
-    def trashcan(_: bool) -> Callable[[_T], _T]:
-        return cython.cclass

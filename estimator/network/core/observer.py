@@ -9,6 +9,7 @@ from __future__ import annotations
 from array import array
 from typing import TYPE_CHECKING
 
+from estimator.network.core.causes import Causes
 from estimator.network.core.codes import (
     ANY,
     BUCKETS,
@@ -20,7 +21,6 @@ from estimator.network.core.codes import (
     IN_TABLE,
     LENGTH,
     LOG_COLUMNS,
-    MAX_CAUSES,
     MESSAGES,
     MISS,
     NONE,
@@ -47,7 +47,7 @@ from estimator.network.core.native import (
     view,
 )
 from estimator.network.core.queues import Matcher
-from estimator.network.core.records import Cause, Queue, Rank, Request
+from estimator.network.core.records import Queue, Rank, Request
 
 if TYPE_CHECKING:
     from estimator.network.observations import Observations
@@ -71,7 +71,7 @@ class Observer:
     """Fills the arrays of an `Observations`."""
 
     measures: Bool
-    traces: Bool
+    causes: Causes
     logs: Bool
     log_limit: Int
     structure: Int
@@ -91,7 +91,7 @@ class Observer:
     pairs: array[float]
 
     def __init__(self, seen: Observations, structure: int) -> None:
-        self.measures = self.traces = seen.measures
+        self.measures, self.causes = seen.measures, Causes()
         self.logs, self.log_limit = seen.log_limit > 0, seen.log_limit
         self.structure, self.table_size, self.crowd = structure, seen.table_size, seen.crowd
         self.first_rank_row = seen.first_rank_row
@@ -176,14 +176,8 @@ class Observer:
         self.late[site] += time
 
     @cython.cfunc
-    def extend(self, rank: Rank, before: Cause | None, site: Int, end: float) -> Cause:
-        cause: Cause = Cause.__new__(Cause)
-        cause.before, cause.end, cause.site, cause.rank = before, end, site, rank.number
-        cause.length = 1 if before is None else before.length + 1
-        if cause.length > MAX_CAUSES:
-            self.traces = False
-        rank.cause = cause
-        return cause
+    def extend(self, rank: Rank, before: Int, site: Int, end: float) -> None:
+        rank.cause = self.causes.add(before, site, rank.number, end)
 
     @cython.cfunc
     def record(self, rank: Rank, kind: Int, site: Int, start: float, of: Request | None) -> Int:

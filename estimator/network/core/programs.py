@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from estimator.network.core.agenda import subject_of
+from estimator.network.core.agenda import kind_of, subject_of
 from estimator.network.core.codes import (
     ACCOUNT,
     AMOUNT,
@@ -27,12 +27,12 @@ from estimator.network.core.codes import (
     LABEL,
     LOOP,
     MEMBERS,
-    NEVER,
     NONE,
     OPCODE,
     OPTION,
     RECEIVE,
     REPEAT,
+    RUN_AHEAD,
     RUNS,
     SEND,
     SLOT,
@@ -55,9 +55,11 @@ from estimator.network.core.native import (
     IntRows,
     Ints,
     cython,
+    prefetch,
+    prefetch_item,
     view,
 )
-from estimator.network.core.records import Rank, Request
+from estimator.network.core.records import Link, Rank, Request
 
 if TYPE_CHECKING:
     from estimator.network.fabric import Fabric
@@ -72,7 +74,7 @@ class Interpreter(Collectives):
     operands: Expressions
     durations: FloatRows  # by row and class of ranks
     classes: Ints
-    stops: Bool
+    first_stops: Ints  # by instruction
     turns: Int  # of loops
     until: Int
     guess: Int  # the site of the first that was passed
@@ -85,17 +87,25 @@ class Interpreter(Collectives):
             nodes, entries, self.frames, program.operands.foreign(state.frames)
         )
         self.durations, self.classes = view(program.durations), view(program.classes)
-        self.stops, self.turns, self.guess = state.stops, 0, NONE
+        self.first_stops, self.turns, self.guess = view(state.first_stops), 0, NONE
         rank: Rank
         for rank in self.ranks:
             self.agenda.add(0.0, WAKE, rank.agent)
 
     def run(self, events: Int) -> bool:
         """Handles up to so many events, and says whether any are left."""
+        self.sweep(self.agents, self.meetings.values())
         self.until = self.turns + events
         while self.agenda.size > 0 and events > 0 and self.turns <= self.until:
             events -= 1
-            self.handle(self.agenda.pop())
+            key: Int = self.agenda.pop()
+            if self.agenda.size > 0:
+                coming: Int = self.agenda.next_key()
+                if kind_of(coming) == WAKE:
+                    prefetch_item(self.agents, subject_of(coming))
+                else:
+                    prefetch_item(self.pool, subject_of(coming))
+            self.handle(key)
         return self.agenda.size > 0
 
     def work(self) -> int:
@@ -107,6 +117,8 @@ class Interpreter(Collectives):
     def wake(self, key: Int) -> None:
         rank: Rank = self.agents[subject_of(key)]
         self.current = rank
+        prefetch(rank.free)
+        prefetch(rank.posted)
         if rank.errand is None:
             self._execute(rank)
         elif self.carry_on(rank):
@@ -157,10 +169,10 @@ class Interpreter(Collectives):
         if not 0 <= peer < len(self.ranks) and (opcode == SEND or peer != ANY_SOURCE):
             rank.place += 1
             return True
-        if not self.is_due(rank):
+        size: Int = self._operand(rank, place, AMOUNT)
+        if not ((opcode == SEND and self._may_lead(rank, peer, size)) or self.is_due(rank)):
             return False
         self.begin(rank)
-        size: Int = self._operand(rank, place, AMOUNT)
         request: Request = self.request(rank, self.code[place, AT], size)
         tag: Int = max(self._operand(rank, place, LABEL), ANY)
         source: Int = rank.number if opcode == SEND else max(peer, ANY)
@@ -178,6 +190,15 @@ class Interpreter(Collectives):
         else:
             self.post(request)
         return not self.block(rank)
+
+    @cython.final
+    @cython.cfunc
+    def _may_lead(self, rank: Rank, peer: Int, size: Int) -> Bool:
+        """A send that shares nothing with other ranks need not wait for their earlier events."""
+        node: Int = self.wires.node_of[peer]
+        link: Link = self.wires.link(node != rank.node, size)
+        is_near: Bool = rank.clock - self.agenda.now < RUN_AHEAD * link.overhead
+        return is_near and self.wires.is_light(link, rank.node, node, size)
 
     @cython.final
     @cython.cfunc
@@ -201,8 +222,6 @@ class Interpreter(Collectives):
         if self.groups[comm, rank.number, MEMBERS] <= 1:
             rank.place += 1
             return True
-        if not self.is_due(rank):
-            return False
         self.begin(rank)
         self._call(rank, place, COLLECTIVE, None)
         site: Int = self.code[place, AT]
@@ -234,9 +253,7 @@ class Interpreter(Collectives):
         elif opcode == LOOP:
             self.frames[number, depth, TRIPS] = self._operand(rank, place, AMOUNT)
             self.frames[number, depth, INDEX], self.frames[number, depth, HEAD] = 0, place + 1
-            self.frames[number, depth, STOP] = (
-                1 if self.stops and self.code[place, OPTION] else NEVER
-            )
+            self.frames[number, depth, STOP] = self.first_stops[place]
             self.frames[number, depth, RUNS] += 1
         elif opcode == TEST:
             if self.frames[number, depth, INDEX] >= self.frames[number, depth, STOP]:
@@ -268,7 +285,7 @@ class Interpreter(Collectives):
         self.events += 1
         self._call(rank, place, CALC, None)
         rank.clock += time
-        if self.observer.traces:
+        if self.observer.measures:
             self.observer.extend(rank, rank.cause, self.code[place, AT], rank.clock)
         if self.observer.logs:
             self.observer.finish(rank.row, rank.clock, time)

@@ -1,4 +1,4 @@
-"""What a run keeps: ports, links, requests, queues, ranks and the chains of causes behind them.
+"""What a run keeps: ports, links, requests, queues, meetings and ranks.
 
 There are millions, so most are hidden from the garbage collector: `Transport.close` frees them.
 """
@@ -69,25 +69,6 @@ class Link:
 
 
 @cython.final
-@cython.trashcan(True)
-@cython.cclass
-class Cause:
-    """A stretch of time that ends at `end` and began where the one `before` it ended.
-
-    One without a site stands for iterations that were skipped: the stretches since `start` came
-    `repeats` more times.
-    """
-
-    before: Cause | None
-    end: float
-    start: float
-    repeats: float
-    site: Short
-    rank: Short
-    length: Int
-
-
-@cython.final
 @cython.no_gc
 @cython.cclass
 class Request:
@@ -111,6 +92,7 @@ class Request:
     slot: Int
     row: Short  # in the log or the graph
     order: Int  # in its queue
+    taken_in: Short  # its owner's call that waited for it, by `calls`; 0 until then
     missed: Short  # entries examined before it joined that queue
     found_length: Short  # of that queue then, with itself
     found_bytes: Int
@@ -128,14 +110,14 @@ class Request:
     done: Bool
     awaited: Bool
     in_queue: Bool
-    paced: Bool  # its share of the node's bandwidth is in `wire` already
+    paced: Bool  # its node's bandwidth adds nothing to `wire`
     alone: Bool  # in its step of a collective, so that it has its receiver's port to itself
     owner: Rank
     link: Link
     partner: Request | None
     previous: Request | None  # among its owner's
     next: Request | None
-    cause: Cause | None
+    cause: Short
 
 
 @cython.final
@@ -176,7 +158,7 @@ class Meeting:
     volume: Int
     latest: float
     culprit: Int
-    cause: Cause | None
+    cause: Short
     agents: list[Any]  # by position, if it waits for all
 
 
@@ -207,9 +189,14 @@ class Rank:
     site: Short
     culprit: Short
     row: Short
+    calls: Short  # that have waited for an eager send, with the present one
+    releases: Bool  # the present call has
+    released_at: Int  # the `order` of the newest entry of any queue when the last of those ended
     call_row: Short
     row_ends: Bool  # whether what follows that row of the log waits for its end
     calling: Bool
+    lowest_slot: Int  # of its open requests, at most
+    highest_slot: Int
     wanted_from: Int  # the slots of a wait for any one
     wanted_to: Int
     posted: Queue
@@ -217,13 +204,14 @@ class Rank:
     requests: Request | None
     last_request: Request | None
     slots: Any  # its open requests by slot, while they are many
+    free: Request | None  # its own, so that they stay close together in memory
     inbox: Request | None
     last_in: Request | None
     within: Port
     between: Port
     incoming: Port
-    cause: Cause | None
-    blame: Cause | None
+    cause: Short
+    blame: Short
     # In a collective. Its messages have queues of their own.
     meeting: Meeting | None
     phases: Short
@@ -240,6 +228,7 @@ class Rank:
         self.number, self.agent, self.node = number, agent, node
         self.clock = self.entered = self.since = self.horizon = self.wire = 0.0
         self.last_within = self.last_between = 0.0
+        self.calls, self.releases = 1, False
         self.state, self.calling, self.row_ends = RUNNING, False, True
         self.place = self.moves = self.pending = self.open = self.wanted_from = self.wanted_to = 0
         self.site = self.culprit = self.row = self.call_row = NONE
@@ -249,7 +238,8 @@ class Rank:
     @cython.cfunc
     def forget(self) -> None:
         self.posted, self.unexpected = Queue(), Queue()
-        self.requests = self.last_request = self.slots = self.parts = self.meeting = self.inbox = (
-            self.last_in
-        ) = None
-        self.cause = self.blame = self.inner_posted = self.inner_unexpected = self.errand = None
+        self.requests = self.last_request = self.free = self.slots = self.parts = self.meeting = (
+            self.inbox
+        ) = self.last_in = None
+        self.cause = self.blame = 0
+        self.inner_posted = self.inner_unexpected = self.errand = None

@@ -22,7 +22,7 @@ from estimator.network.core.codes import (
 )
 from estimator.network.core.native import Bool, Floats, Int, IntRows, Ints, cython
 from estimator.network.core.programs import Interpreter
-from estimator.network.core.records import Cause, Meeting, Rank, Request
+from estimator.network.core.records import Meeting, Rank, Request
 
 
 @cython.final
@@ -87,11 +87,12 @@ class ProgramRun(Interpreter):
         if self.observer.logs and not rank.calling:
             row: Int = self.observer.record(rank, SKIPPED, site, rank.clock, None)
             self.observer.finish(row, rank.clock + time, 0.0)
-        if self.observer.traces and rank.clock > since:
+        if self.observer.measures and rank.clock > since:
             end: float = rank.entered if rank.calling else rank.clock
-            cause: Cause = self.observer.extend(rank, rank.cause, NONE, end + time)
-            cause.start, cause.repeats = since + end - rank.clock, time / (rank.clock - since)
-            rank.blame = cause
+            self.observer.extend(rank, rank.cause, NONE, end + time)
+            start: float = since + end - rank.clock
+            self.observer.causes.skips[rank.cause] = start, time / (rank.clock - since)
+            rank.blame = rank.cause
 
     def stuck(self) -> dict[int, tuple[int, int, int | None]]:
         """By rank that has not finished: its site, whom it waits for, and a send's size."""

@@ -9,7 +9,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from estimator.network.core.agenda import Agenda, kind_of, subject_of
+from estimator.network.core.agenda import Agenda, ints, kind_of, subject_of
+from estimator.network.core.causes import Causes
 from estimator.network.core.codes import (
     ARRIVAL,
     BUFFERED,
@@ -18,12 +19,13 @@ from estimator.network.core.codes import (
     RUNNING,
     STANDARD,
     STOPPED,
+    SWEEP_AFTER,
     WAKE,
 )
-from estimator.network.core.native import Bool, Int, cython
+from estimator.network.core.native import Bool, Int, cython, prefetch, prefetch_item
 from estimator.network.core.observer import Observer
 from estimator.network.core.queues import Matcher
-from estimator.network.core.records import Cause, Link, Port, Queue, Rank, Request
+from estimator.network.core.records import Link, Meeting, Port, Queue, Rank, Request
 from estimator.network.core.wires import Wires
 
 if TYPE_CHECKING:
@@ -41,19 +43,26 @@ class Transport:
     observer: Observer
     ranks: list[Rank]
     pool: list[Request]
-    free: Request | None
     structure: Int
     search: float
     events: Int
+    sweep_at: Int
+    buffered: Bool  # a call has ended before the receive for its standard send was posted
     choices: Int  # matches and completions that a real run might make in another order
 
     def __init__(self, fabric: Fabric, seen: Observations) -> None:
-        self.agenda, self.wires, self.matcher = Agenda(), Wires(fabric), Matcher(fabric.bins)
+        self.agenda, self.wires, self.matcher = (
+            Agenda(len(fabric.node_of)),
+            Wires(fabric),
+            Matcher(fabric.bins),
+        )
         self.structure, self.search = fabric.structure, fabric.search
         self.observer = Observer(seen, fabric.structure)
         self.ranks = [Rank(rank, rank, node) for rank, node in enumerate(self.wires.node_of)]
-        self.pool, self.free = [], None
+        self.pool = []
         self.events = self.choices = 0
+        self.buffered = False
+        self.sweep_at = SWEEP_AFTER + 32 * len(self.ranks)
 
     @cython.cfunc
     def wake(self, key: Int) -> None:
@@ -78,20 +87,21 @@ class Transport:
     @cython.cfunc
     def request(self, owner: Rank, site: Int, size: Int) -> Request:
         request: Request
-        if self.free is None:
+        if owner.free is None:
             request = Request.__new__(Request)
-            request.number = len(self.pool)
+            request.number, request.owner = len(self.pool), owner
             self.pool.append(request)
         else:
-            request = self.free
-            self.free = request.later
-        request.owner, request.site, request.size, request.holds = owner, site, size, 1
+            request = owner.free
+            owner.free = request.later
+            prefetch(owner.free)
+        request.site, request.size, request.holds = site, size, 1
         request.sends = request.eager = request.done = request.awaited = False
         request.in_queue = request.paced = request.alone = False
         request.since, request.cause, request.culprit = owner.since, owner.blame, site
         request.wire = request.ready = 0.0
         request.partner = request.next = request.previous = None
-        request.row, request.slot, request.mode = NONE, NONE, STANDARD
+        request.row, request.slot, request.mode, request.taken_in = NONE, NONE, STANDARD, 0
         return request
 
     @cython.final
@@ -99,8 +109,8 @@ class Transport:
     def let_go(self, request: Request) -> None:
         request.holds -= 1
         if request.holds == 0:
-            request.cause, request.later = None, self.free
-            self.free = request
+            request.cause, request.later = 0, request.owner.free
+            request.owner.free = request
 
     @cython.final
     @cython.cfunc
@@ -118,7 +128,8 @@ class Transport:
         node: Int = self.wires.node_of[message.target]
         link: Link = self.wires.link(node != rank.node, message.size)
         self.events += 1
-        message.link, message.sends, message.holds, message.paced = link, True, 2, per_byte > 0
+        message.link, message.sends, message.holds = link, True, 2
+        message.paced = per_byte > 0 or self.wires.is_light(link, rank.node, node, message.size)
         message.eager = message.mode == BUFFERED or (
             message.mode == STANDARD and message.size <= link.eager_limit
         )
@@ -145,7 +156,13 @@ class Transport:
     @cython.final
     @cython.cfunc
     def _arrive(self, message: Request) -> None:
+        prefetch_item(self.ranks, message.target)
+        prefetch(message.owner)
         rank: Rank = self.ranks[message.target]
+        prefetch(rank.requests)
+        prefetch(rank.last_request)
+        prefetch(rank.posted)
+        prefetch(rank.incoming)
         link: Link = message.link
         now: float = self.agenda.now
         self.events += 1
@@ -214,6 +231,10 @@ class Transport:
             observer.truncated(message, receive)
         if measured:
             observer.matched(found, receive, self.matcher.passed[self.structure], now)
+            if 0 < message.taken_in < message.owner.calls and not self.buffered:
+                is_last: Bool = message.taken_in == message.owner.calls - 1
+                was_posted: Bool = probe.sends and receive.order <= message.owner.released_at
+                self.buffered = not (is_last and was_posted)
         if observer.logs:
             observer.pairs.extend((message.row, receive.row, now))
         return found
@@ -223,7 +244,7 @@ class Transport:
     def introduce(self, message: Request, receive: Request) -> None:
         """Each side that depends on the other learns of that one's call."""
         since: float = receive.since
-        cause: Cause | None = receive.cause
+        cause: Int = receive.cause
         receive.since, receive.cause, receive.culprit = message.since, message.cause, message.site
         if not message.eager:
             message.since, message.cause, message.culprit = since, cause, receive.site
@@ -319,6 +340,10 @@ class Transport:
         """Events so far: sends, arrivals, receives and calculations."""
         return self.events
 
+    def needed_buffers(self) -> bool:
+        """If not, the run has gone in an order that synchronous sends allow too."""
+        return self.buffered
+
     def close(self) -> None:
         entry: Request
         for entry in self.pool:
@@ -345,23 +370,31 @@ class Transport:
                 found.setdefault((entry.site, entry.sends), example)[0] += 1
         return found
 
-    def critical_path(self, last: Int) -> dict[int, tuple[float, int]] | None:
-        """By site, the time on the chain of causes that ends on this rank, and its last rank."""
-        if not self.observer.traces:
-            return None
-        times: dict[int, tuple[float, int]] = {}
-        repeated: list[Any] = []  # from when, and the weight until then
+    def critical_path(self, last: Int) -> dict[int, Any]:
         rank: Rank = self.ranks[last]
-        cause: Cause | None = rank.cause
-        while cause is not None:
-            start: float = 0.0 if cause.before is None else cause.before.end
-            while repeated and repeated[len(repeated) - 1][0] > (start + cause.end) / 2:
-                repeated.pop()
-            weight: float = repeated[len(repeated) - 1][1] if repeated else 1.0
-            if cause.site == NONE:
-                repeated.append((cause.start, weight * (1 + cause.repeats)))
-            elif cause.end > start:
-                time, where = times.get(cause.site, (0.0, cause.rank))
-                times[cause.site] = time + weight * (cause.end - start), where
-            cause = cause.before
-        return times
+        return self.observer.causes.path(rank.cause)
+
+    @cython.final
+    @cython.cfunc
+    def sweep(self, agents: list[Rank], meetings: Any) -> None:
+        causes: Causes = self.observer.causes
+        if causes.count < self.sweep_at:
+            return
+        causes.renamed = ints(causes.count)
+        rank: Rank
+        request: Request
+        meeting: Meeting
+        for rank in agents:
+            causes.renamed[rank.cause] = causes.renamed[rank.blame] = 1
+        for request in self.pool:
+            causes.renamed[request.cause] = 1
+        for meeting in meetings:
+            causes.renamed[meeting.cause] = 1
+        causes.sweep()
+        for rank in agents:
+            rank.cause, rank.blame = causes.renamed[rank.cause], causes.renamed[rank.blame]
+        for request in self.pool:
+            request.cause = causes.renamed[request.cause]
+        for meeting in meetings:
+            meeting.cause = causes.renamed[meeting.cause]
+        self.sweep_at = max(self.sweep_at, 2 * causes.count)

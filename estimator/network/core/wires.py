@@ -22,6 +22,7 @@ class Wires:
     node_of: Ints
     coordinates: IntRows
     axes: IntRows
+    ranks_per_node: Int
     free_hops: Int
     hop_latency: float
     link_per_byte: float
@@ -34,7 +35,7 @@ class Wires:
         self.axes, self.link_per_byte = view(fabric.axes), fabric.link_per_byte
         self.free_hops, self.hop_latency = fabric.free_hops, fabric.hop_latency
         self.ports = [Port() for _ in range(3 * fabric.nodes)]
-        self.era = 0
+        self.ranks_per_node, self.era = fabric.ranks_per_node, 0
 
     @cython.cfunc
     def link(self, remote: Bool, size: Int) -> Link:
@@ -66,6 +67,12 @@ class Wires:
         if node == other or self.link_per_byte == 0:
             return link.node_per_byte
         return max(link.node_per_byte, self._distance(node, other, LINKS) * self.link_per_byte)
+
+    @cython.cfunc
+    def is_light(self, link: Link, node: Int, other: Int, size: Int) -> Bool:
+        """Whether all the ranks of a node could send such messages without a pause."""
+        alone: float = max(link.overhead, link.gap, size * link.per_byte)
+        return size * self.load(link, node, other) * self.ranks_per_node <= alone
 
     @cython.cfunc
     def leave(self, link: Link, node: Int, other: Int, size: Int, time: float) -> float:

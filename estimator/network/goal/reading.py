@@ -6,6 +6,7 @@ Files run to millions of lines, so one regular expression takes the place of a g
 import codecs
 import re
 from array import array
+from math import prod
 from pathlib import Path
 from typing import NoReturn
 
@@ -102,7 +103,7 @@ class _Reader:
         operations = np.array(self._operations).reshape(-1, GRAPH_COLUMNS)
         edges = np.array(self._edges).reshape(-1, 3)
         graph = Graph(self._ranks, operations, edges, self._sites(operations[:, KIND]))
-        if graph.ranks * graph.cpus * graph.nics > MAX_LANES:
+        if graph.ranks * prod(graph.lanes) > MAX_LANES:
             self._fail(0, f"ranks times `cpu`s times `nic`s come to more than {MAX_LANES:,}")
         return graph
 

@@ -58,6 +58,12 @@ class Stretch:
         return np.asarray((self.end.census.clocks - self.start.census.clocks)[self.ranks])
 
     @property
+    def is_first(self) -> bool:
+        """Whether it is one iteration, the first of its loop."""
+        ended = self.end.frames[self.ranks, self.depths, c.INDEX]
+        return bool((ended == 1).all())
+
+    @property
     def is_even(self) -> bool:
         return bool(np.ptp(self.times) <= TOLERANCE * self.times.max())
 

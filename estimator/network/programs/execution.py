@@ -19,7 +19,7 @@ from estimator.network.core import loading
 from estimator.network.outcome import Outcome, Stuck, Trace
 from estimator.network.programs import groups
 from estimator.network.programs.algorithms import Algorithm, Selection
-from estimator.network.programs.pilot import Pilot, Skipped
+from estimator.network.programs.pilot import Pilot, Skipped, first_stops
 from estimator.network.programs.program import Program, State
 from estimator.network.replay import SLICE
 
@@ -67,6 +67,7 @@ class Execution:
     skipped: dict[int, Skipped]
     algorithms: dict[tuple[int, Algorithm], int]
     in_rounds: dict[int, bool]  # by site, whether steps were left out
+    buffered: bool  # whether a send ended before its receive was posted
 
 
 def execute(
@@ -87,7 +88,7 @@ def execute(
         spent=np.zeros((max(1, len(program.accounts)), program.ranks, 3)),
         groups=groups.tables(program.comms, fabric.node_of),
         selection=Selection(fabric.collectives),
-        stops=program.cost > effort.in_full,
+        first_stops=first_stops(program, effort.in_full, effort.budget),
         rounds_limit=max(4 * effort.budget, 1) * effort.rounds,
     )
     with closing(loading.part("steering").ProgramRun(program, fabric, seen, state)) as core:
@@ -113,7 +114,7 @@ def execute(
         seen.check_log()
         doubt = doubt or _doubt(core, program, pilot, census)
         trace, clash = Trace.of(core, census.clocks), core.clash()
-        in_rounds = core.sites_in_rounds()
+        in_rounds, buffered = core.sites_in_rounds(), core.needed_buffers()
     spent = state.spent.sum(axis=0)
     outcome = Outcome(
         finish=census.clocks,
@@ -124,7 +125,9 @@ def execute(
         seen=seen,
     )
     used = state.selection.used
-    return Execution(outcome, state.spent, hang, clash, doubt, pilot.skipped, used, in_rounds)
+    return Execution(
+        outcome, state.spent, hang, clash, doubt, pilot.skipped, used, in_rounds, buffered
+    )
 
 
 def _doubt(core: ProgramRun, program: Program, pilot: Pilot, census: Census) -> str:

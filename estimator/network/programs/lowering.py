@@ -31,13 +31,13 @@ from estimator.skeleton.nodes import (
     Region,
     Scope,
     Send,
+    Trip,
     Wait,
 )
 from estimator.symbolic.algebra import add, floormod, le, mul, substitute
 from estimator.symbolic.values import Atom, Chance, Index, Value, leaves, poly, varies
 
 MAX_INSTRUCTIONS = 1_000_000
-WORTH_WATCHING = (6, 1500), (2, 50_000)  # trips and events: a loop with fewer runs in full
 SHORT_PERIOD = 16
 NOTABLE = 0.05  # of a stretch of computation: a part that gets a site of its own
 
@@ -265,7 +265,7 @@ class _Lowering:
         scope = replace(outer, nest=(*outer.nest, index), patterns=dict(outer.patterns))
         if node.assumed and scope.assumed < 0:
             scope = replace(scope, assumed=site)
-        entry = self._emit(outer, c.LOOP, {c.AMOUNT: trips, c.DEPTH: len(outer.nest)})
+        self._emit(outer, c.LOOP, {c.AMOUNT: trips, c.DEPTH: len(outer.nest)})
         head, test = len(self._code), self._emit(scope, c.TEST)
         shapes, labels, guards = map(len, (self._shapes, self._labels, self._guards))
         cost = self._body(step, scope) + self._live(step.context) / 4
@@ -276,7 +276,6 @@ class _Lowering:
         if node.assumed:
             self._emit(outer, c.GUESS, {c.AT: site})
         most = float(np.max(step.weight))
-        entry[c.OPTION] = any(most > few and cost * most > many for few, many in WORTH_WATCHING)
         label_period = period(list(dict.fromkeys(self._labels[labels:])), index)
         labelled = not 0 < label_period <= SHORT_PERIOD
         steering = self._shapes[shapes:] + self._labels[labels:] * (not labelled)
@@ -285,6 +284,9 @@ class _Lowering:
             head=head,
             end=len(self._code),
             nest=scope.nest,
+            trips=most,
+            cost=cost,
+            stands_for=max(1, sum(type(one) is Trip for one in node.body)),
             period=period(list(dict.fromkeys(steering)), index),
             labelled=labelled,
             guards=tuple(

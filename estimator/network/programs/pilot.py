@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from estimator.network.programs.program import Program, Repetition, State
     from estimator.symbolic.values import Array
 
+WORTH_WATCHING = (6, 1500), (2, 50_000)  # trips and events: a loop with fewer runs in full
+ROUGHLY = 0.1  # how unlike the ranks' times may be in a first iteration that stands for all
 SHORT_LOOP = 16  # trips that are never sampled
 LEAST_SAMPLES, MOST_SAMPLES = 3, 200
 STOP_COST = 300  # in events, and a quarter more for each rank
@@ -54,6 +56,15 @@ class _Track:
     plan: list[tuple[int, float]] = field(default_factory=list)  # samples, the present one last
     resume_at: float = 0  # the index that the samples so far have accounted for
     may_sample: bool = True
+
+
+def first_stops(program: Program, in_full: float, budget: int) -> Array:
+    """A loop's first iteration absorbs lags and fills pipelines: only a dear one is measured."""
+    stops = np.full(len(program.code), c.NEVER)
+    for loop in program.loops.values() if program.cost > in_full else ():
+        if any(loop.trips > few and loop.trips * loop.cost > many for few, many in WORTH_WATCHING):
+            stops[loop.head - 1] = int(loop.cost <= budget)
+    return stops
 
 
 class Pilot:
@@ -155,20 +166,20 @@ class Pilot:
         self, loop: Repetition, track: _Track, stretch: Stretch, allowance: float
     ) -> None:
         pace, before = stretch.times / stretch.turns, track.pace
-        track.pace = pace
-        slack = TOLERANCE * pace.max()
-        is_even = stretch.is_even
-        is_steady = False
+        track.pace, work, is_even = pace, stretch.end.work, stretch.is_even
+        # An even stretch leaves all as it was but for the time. Yet a stop hides contention between
+        # iterations, so where it is cheap to, stretches of two lengths are compared.
+        is_dear = work - stretch.start.work > allowance / 8
+        is_steady = is_even and is_dear
         if before is not None and len(before) == len(pace):
             # Ranks that go at different speeds may yet hold each other up: give them time to.
-            has_waited = stretch.end.work - track.began > allowance / 16
-            is_steady = np.abs(pace - before).max() <= slack and (is_even or has_waited)
-        is_late = stretch.end.work > self._budget
-        is_late |= before is not None and stretch.end.work - track.began > allowance
+            has_waited = is_even or work - track.began > allowance / 16
+            is_steady |= has_waited and np.abs(pace - before).max() <= TOLERANCE * pace.max()
+        is_late = work > self._budget or (before is not None and work - track.began > allowance)
+        if stretch.is_first and np.ptp(pace) > ROUGHLY * pace.max():
+            is_late = False
         if not (is_steady or is_late):
-            # A stop hides contention between iterations. Stretches of two lengths show that.
-            is_dear = stretch.end.work - stretch.start.work > allowance / 8
-            track.stride *= 1 if before is None and is_dear else 2
+            track.stride *= 1 if is_dear and (before is None or work > self._budget) else 2
             return
         # A last iteration lets a slow rank hold up those that depend on it.
         spare = int(not is_even and stretch.end.work <= self._budget)
@@ -223,6 +234,10 @@ class Pilot:
             once = np.clip(times - max(rise, (times - waited).max()), 0, waited)
             spent[:, :, c.WAITING] *= 1 - once / np.maximum(waited, 1e-300)
             times = times - once
+        if stretch.is_first and not stretch.is_even:
+            # The ranks have spread out, which they will not do again.
+            spent[-1, :, c.LATENCY] += times.mean() - times
+            times = np.full(len(times), times.mean())
         state.spent[np.ix_(np.array(end.accounts, dtype=int), ranks)] += spent * np.reshape(
             repeats, (-1, 1)
         )
@@ -236,7 +251,9 @@ class Pilot:
                 state.frames[ranks, stretch.depths, column] += repeats * stretch.turns
         drifts = bool(np.ptp(times) > 10 * TOLERANCE * times.max()) and method != "sampled"
         for one, turns in stretch.loops.items():
-            self._note(one, method, float(np.max(repeats)) * int(turns.max()), drifts)
+            self._note(
+                one, method, float(np.max(repeats)) * int(turns.max()) * one.stands_for, drifts
+            )
 
     def _note(self, loop: Repetition, method: Method, iterations: float, drifts: bool) -> None:
         old = self.skipped.get(loop.site, Skipped("steady", 0, False))

@@ -30,6 +30,9 @@ class Repetition:
     head: int
     end: int
     nest: Nest
+    trips: float  # on the rank with most, in a mean run
+    cost: float  # of an iteration, in events
+    stands_for: int  # iterations of the source's loop in each of these
     period: int
     labelled: bool
     guards: tuple[Value, ...]
@@ -67,5 +70,5 @@ class State:
     spent: Array  # by account and rank
     groups: Array
     selection: Selection
-    stops: bool
+    first_stops: Array  # by instruction, the index at which ranks first stop in its loop
     rounds_limit: int

@@ -9,7 +9,7 @@ from estimator.diagnostics import Diagnostic
 from estimator.network import findings
 from estimator.network.core import codes as c
 from estimator.network.core.codes import IN_STEP
-from estimator.network.fabric import Fabric
+from estimator.network.fabric import Fabric, Figures
 from estimator.network.goal import writing
 from estimator.network.observations import Observations
 from estimator.network.programs import doubts, unrolling
@@ -46,7 +46,7 @@ def simulate(
     seen = Observations(program.sites, program.ranks, wishes.table_size, wishes.by_rank, logs)
     effort = EXACT if unrolled or wishes.exact else USUAL
     # Under plain LogGOPS this run only lists the operations, with that model's eager limit.
-    network = fabric.with_eager_limit(wishes.plain.S) if wishes.plain else fabric
+    network = fabric.everywhere(eager_limit=wishes.plain.S) if wishes.plain else fabric
     run = execute(program, network, seen, effort, progress, doubt=doubt, ends_at="sure deadlock")
     _forget_guessed_sizes(skeleton, seen)
     graph = unrolling.graph_of(seen, program.ranks) if unrolled else None
@@ -57,7 +57,7 @@ def simulate(
     found = list(_findings(simulation, run, program))
     # The run has shown that no call is missing, but a test or a cancellation may avoid a wait.
     is_faithful = not doubts.doubt_about(skeleton, warnings, {"unknown-routine"})
-    if is_faithful and not (run.hang or run.clash or run.outcome.trace.leftovers):
+    if run.buffered and is_faithful and not (run.hang or run.clash or run.outcome.trace.leftovers):
         progress("simulating without eager sends")
         found[:0] = _needs_buffering(program, fabric, progress)
     return replace(
@@ -97,11 +97,12 @@ def _findings(simulation: Simulation, run: Execution, program: Program) -> Itera
 
 
 def _needs_buffering(program: Program, fabric: Fabric, progress: Progress) -> list[Diagnostic]:
-    code = program.code
-    if not ((code[:, c.OPCODE] == c.SEND) & (code[:, c.OPTION] == c.STANDARD)).any():
-        return []
     seen = Observations(program.sites, program.ranks)
-    hang = execute(program, fabric.with_eager_limit(-1), seen, BRIEF, progress, ends_at="hang").hang
+    # Who waits for whom is all that matters here, and a run in which no time passes is quickest.
+    instant = fabric.everywhere(**dict.fromkeys(Figures._fields, 0) | {"eager_limit": -1})
+    instant = replace(instant, hop_latency=0, link_per_byte=0, search=0, combining=0)
+    idle = replace(program, durations=0 * program.durations)
+    hang = execute(idle, instant, seen, BRIEF, progress, ends_at="hang").hang
     if not hang or hang.after_race or all(one.size is None for one in hang.stuck.values()):
         return []
     found = findings.deadlock(hang.stuck, program.sites)

@@ -1,0 +1,49 @@
+/* Two-rank communication patterns.  Usage: patterns PATTERN BYTES REPEATS
+   Prints the time of `run` in each of several turns. */
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { TURNS = 7 };
+#define WORLD MPI_COMM_WORLD
+
+static void run(const char *pattern, int rank, char *out, char *in, int bytes, int repeats) {
+  int other = 1 - rank;
+  MPI_Request requests[2];
+  if (!strcmp(pattern, "ping-pong"))
+    for (int i = 0; i < repeats; i++) {
+      if (rank == 0) MPI_Send(in, bytes, MPI_BYTE, other, 0, WORLD);
+      MPI_Recv(in, bytes, MPI_BYTE, other, 0, WORLD, MPI_STATUS_IGNORE);
+      if (rank == 1) MPI_Send(in, bytes, MPI_BYTE, other, 0, WORLD);
+    }
+  if (!strcmp(pattern, "halo")) /* each sends on what it has received, so the bytes are fresh */
+    for (int i = 0; i < repeats; i++) {
+      MPI_Irecv(i % 2 ? out : in, bytes, MPI_BYTE, other, 0, WORLD, &requests[0]);
+      MPI_Isend(i % 2 ? in : out, bytes, MPI_BYTE, other, 0, WORLD, &requests[1]);
+      MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    }
+  if (!strcmp(pattern, "pipeline")) /* sweeps of ten stages, one way and then back */
+    for (int i = 0; i < repeats; i++)
+      for (int stage = 0; stage < 10; stage++) {
+        if (rank == i % 2) MPI_Send(in, bytes, MPI_BYTE, other, 0, WORLD);
+        else MPI_Recv(in, bytes, MPI_BYTE, other, 0, WORLD, MPI_STATUS_IGNORE);
+      }
+  if (!strcmp(pattern, "allreduce"))
+    for (int i = 0; i < repeats; i++) MPI_Allreduce(out, in, bytes / 8, MPI_DOUBLE, MPI_SUM, WORLD);
+}
+
+int main(int argc, char **argv) {
+  int rank, bytes = atoi(argv[2]), repeats = atoi(argv[3]);
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(WORLD, &rank);
+  char *out = memset(malloc(bytes), 0, bytes), *in = memset(malloc(bytes), 0, bytes);
+  for (int turn = 0; turn < TURNS; turn++) {
+    MPI_Barrier(WORLD);
+    double start = MPI_Wtime();
+    run(argv[1], rank, out, in, bytes, repeats);
+    if (rank == 0) printf("%g\n", MPI_Wtime() - start);
+  }
+  MPI_Finalize();
+  return 0;
+}
