@@ -128,6 +128,27 @@ def test_made_up_data_lead_no_kernel_out_of_its_arrays_or_into_a_trap(write):
     assert f"samples {name}.3 " in checked.stdout
 
 
+def test_a_subscript_that_a_branch_chooses_keeps_its_stride(write):
+    source = """subroutine kernel(u, v, n)
+      real(8) u(n, n), v(n, n)
+      do k = 2, n - 1
+        do j = 1, n
+          low = k + 1
+          if (v(j, k) > 0) low = k - 1
+          v(j, k) = u(j, low)
+        end do
+      end do
+    end
+    real(8), save :: u(200, 200), v(200, 200)
+    call random_number(v(1, 1))
+    call kernel(u, v, 200)
+    end"""
+    write({"a.f90": source, "once.c": ONCE})
+    emitted("a.f90")
+    shell("gcc", "-O2", "-Ikit", "once.c", "kit/nest1.c", "-o", "made", "-lm")
+    assert events("./made", "nest_at_0")[3] == approx(2 * 198 * 200 / 8, rel=0.02)
+
+
 def timed(seconds, *options, machine="generic"):
     """Reads back a kit whose one kernel took so long, at its second best place."""
     (name,) = emitted("a.c", *options)

@@ -48,6 +48,8 @@ _APPLIED = {
     **{f"f{name}": _FORMS[name] for name in ("add", "sub", "mul", "div", "neg", "eq", "lt", "le")},
     **{f"f{name}": f"{_LIBM[name]}({{0}})" for name in ("sqrt", "abs", "floor", "ceil", "trunc")},
     "fpow": "pow({0}, {1})",
+    "int": "((long){0})",
+    "fround": "round({0})",
     "float": "((double){0})",
     "fsingle": "((double)(float){0})",
 }

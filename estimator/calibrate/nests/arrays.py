@@ -4,8 +4,10 @@ Addresses come from the skeleton, never from data, but for a masked index. So a 
 its arrays whatever they hold.
 """
 
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
+from statistics import mode
 
 from estimator.calibrate.nests.alone import Unfit, walk
 from estimator.calibrate.nests.arithmetic import Integers, type_name
@@ -14,7 +16,7 @@ from estimator.ir.nodes import Type
 from estimator.skeleton.nodes import Access, Compute, Scope, Storage
 from estimator.symbolic.algebra import from_terms, terms_of
 from estimator.symbolic.ranges import extremes
-from estimator.symbolic.values import Coefficient, Term
+from estimator.symbolic.values import Coefficient, Term, leaves
 
 MAX_BYTES = 2**31
 SMALL = 512  # bytes of a local array that a compiler may keep in registers
@@ -48,9 +50,12 @@ class Arrays:
         self._extents: dict[int, Extent] = {}
         self._views: dict[tuple[int, str], View] = {}
         self._targets: list[int] = []  # the lengths of the arrays that data index
+        self._strides: Counter[tuple[Term, int]] = Counter()
         for node in walk(nest.body):
             for access in node.accesses if type(node) is Compute else ():
                 self._cover(access, *extremes(access.offset))
+                terms = terms_of(access.offset).items()
+                self._strides.update((t, abs(f)) for t, f in terms if t and isinstance(f, int))
 
     def _cover(self, access: Access, low: int, high: int) -> None:
         extent = self._extents.setdefault(access.storage.number, Extent(access.storage, low, low))
@@ -107,16 +112,28 @@ class Arrays:
         subscript = self._in_units({**along, (): near + lift}, size)
         return f"ROW({type_name(type)}, {start})[{subscript}]"
 
-    def picked(self, access: Access, type: Type, apart: bool, index: str, stride: int) -> str:
-        """An element whose subscript is data."""
-        size, offset = access.storage.size, access.offset
-        if not isinstance(size, int) or not isinstance(offset, int) or not 0 < stride <= size:
+    def picked(
+        self, access: Access, type: Type, apart: bool, index: str, stride: int | None
+    ) -> str:
+        """An element one of whose subscripts is data. The skeleton has the rest of its offset."""
+        size, stride = access.storage.size, stride or self._likely_stride(access)
+        if not isinstance(size, int) or not 0 < stride <= size:
             raise Unfit(f"where it reaches in `{access.name}` depends on data")
         self._targets.append(size // stride)
         mask = 2 ** (size // stride - 1).bit_length() - 1
-        self._cover(access, 0, mask * stride + offset % stride)
-        place = f"{offset % stride} + ({index} & {mask}L) * {stride}"
+        low, high = extremes(access.offset)
+        self._cover(access, low, high + mask * stride)
+        place = f"{self._integers.text(access.offset)} + ({index} & {mask}L) * {stride}"
         return f"(*({type_name(type)} *)({self._view(access, type, apart).name} + {place}))"
+
+    def _likely_stride(self, access: Access) -> int:
+        """The one that most references have along the one loop that this does not follow."""
+        others = [
+            (term, factor)
+            for term, factor in self._strides.elements()
+            if leaves(access.offset).isdisjoint(term)
+        ]
+        return mode(factor for _, factor in others) if len(dict(others)) == 1 else 0
 
     def parameters(self) -> list[str]:
         return [f"char *{'restrict ' * view.apart}{view.name}" for view in self._views.values()]

@@ -308,10 +308,19 @@ class Writer:
         apart = routine.disjoint or self._sight.reach(address, routine) is not Reach.POINTER
         if not access.indirect:
             return self.arrays.element(access, type, apart)
-        match [subscript for element in elements for subscript in element.subscripts]:
-            case [ir.Subscript(index, _, ir.Const(value=int(stride)))]:
-                return self.arrays.picked(access, type, apart, self._value(index), stride)
-        raise Unfit(f"where it reaches in `{access.name}` depends on data")
+        return self.arrays.picked(access, type, apart, *self._data_subscript(elements))
+
+    def _data_subscript(self, elements: list[ir.Element]) -> tuple[str, int | None]:
+        """The one subscript that depends on data, and its stride if that is a constant."""
+        subscripts, found = [one for element in elements for one in element.subscripts], []
+        for index, _, stride in subscripts:
+            self._saw_data = len(subscripts) == 1
+            text, step = self._value(index), stride.value if type(stride) is ir.Const else None
+            found += [(text, step if type(step) is int else None)] * self._saw_data
+        if len(found) != 1:
+            raise Unfit(f"where it reaches in `{elements[-1].name}` depends on data")
+        self._saw_data = True
+        return found[0]
 
 
 def _is_indirect(call: ir.Call) -> bool:
