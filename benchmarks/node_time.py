@@ -1,9 +1,9 @@
 """Compares predicted with measured times on this host, at -O2 on one core.
 
-    python benchmarks/node_time.py [--polybench DIR] [--machine FILE] [WORD]
+    python benchmarks/node_time.py [--polybench DIR] [--quick | --machine FILE] [WORD]
 
 It runs the kernels of time_kernels/ whose names hold WORD, and those of PolyBench/C if given its
-folder. Without --machine it calibrates first. It needs gcc and gfortran. The exit status is 1
+folder. Without --machine it calibrates, halfway through. It needs gcc and gfortran. The exit status is 1
 unless the median error is at most 10%, with 80% of the kernels within 25%.
 """
 
@@ -108,7 +108,8 @@ def main() -> int:
     parser.add_argument("--polybench", type=Path, metavar="DIR")
     parser.add_argument("--dataset", default="MEDIUM", help="PolyBench's size")
     parser.add_argument("--machine", type=Path, metavar="FILE")
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--quick", action="store_true", help="calibrate briefly")
+    parser.add_argument("--rounds", type=int, default=24)
     asked = parser.parse_args()
     kernels = own() + (
         polybench(asked.polybench.resolve(), asked.dataset) if asked.polybench else []
@@ -119,10 +120,14 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         programs = [build(kernel, Path(name)) for kernel in kernels]
         machine = asked.machine or Path(name, "host.yaml")
+        early = measure(programs, asked.rounds // 2)
         if not asked.machine:
             command = ["calibrate", "--cc", "gcc", "--no-mpi", "-o", str(machine)]
+            command += ["--quick"] * asked.quick
             subprocess.run([sys.executable, "-m", "estimator.cli", *command], check=True)
-        return not report(kernels, measure(programs, asked.rounds), machine)
+        late = measure(programs, asked.rounds - asked.rounds // 2)
+        times = [first + second for first, second in zip(early, late, strict=True)]
+        return not report(kernels, times, machine)
 
 
 if __name__ == "__main__":

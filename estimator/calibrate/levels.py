@@ -27,7 +27,7 @@ CHASE = 2  # cycles of integer work between one load of the chase and the next
 # Arrays that a kernel moves through, and how many of them it writes.
 _BY_LINES = {"lines": (1, 0), "two_lines": (2, 0), "written_lines": (1, 1)}
 _BY_ELEMENTS = {
-    "dot": (2, 0),
+    "total": (2, 0),
     "negate": (1, 1),
     "scale": (2, 1),
     "triad": (3, 1),

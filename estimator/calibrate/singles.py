@@ -89,7 +89,7 @@ def _optimiser(clock: Clock) -> Iterator[Measured]:
     for form in Vectorises.model_fields:
         share, basis = ratio(f"form.{form}", f"form.{form}_scalar")
         yield switch(f"vectorises.{form}", share < IN_VECTORS, twin, basis)
-    share, basis = ratio("form.loops", "form.loops_scalar")
+    share, basis = ratio("form.width", "form.width_scalar")
     floats = 2 ** min(max(round(-log2(share)), 2), 5) if share < IN_VECTORS else 2
     yield Measured("core.vector_width", f"{4 * floats} B", twin, basis)
     share, basis = ratio("form.divides", "form.divides_scalar")

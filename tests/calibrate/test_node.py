@@ -45,13 +45,13 @@ SINGLES = {
     **{"divides": 8, "fixed_divides": 8, "roots": 12, "single_divides": 6, "integer_divides": 20},
     **{"call": 6, "even_runs": 2, "uneven_runs": 2.5},
 }
-VECTORISED = {"loops": 8, "backwards": 5, "roots": 4, "divides": 2}
+VECTORISED = {"loops": 8, "backwards": 5, "roots": 4, "divides": 2, "width": 8}
 
 
 def made_up(machine):
     """What the kit would print on this machine, in cycles."""
     cycles = {f"single.{name}.32": time for name, time in SINGLES.items()}
-    for form in (*processor.Vectorises.model_fields, "divides"):
+    for form in (*processor.Vectorises.model_fields, "divides", "width"):
         cycles |= {f"form.{form}.512": 8 / VECTORISED.get(form, 1), f"form.{form}_scalar.512": 8}
     cycles |= {f"single.call_{name}.32": 40 for name in get_args(processor.Function)}
     cycles |= {f"same_set.{kind}.0": 12 for kind in get_args(processor.SetAccess)}
@@ -113,7 +113,7 @@ def test_a_made_up_host_is_recovered(output):
     assert fitted == approx([1, 1.5, 2, 1, 60, 16, 6, 9, 0.5, 8e9, 20e-9, 4e-9], rel=0.08)
 
 
-@pytest.mark.parametrize("damage", [("samples L2.dot.0", "samples other"), ("e-09", "e-999")])
+@pytest.mark.parametrize("damage", [("samples L2.total.0", "samples other"), ("e-09", "e-999")])
 def test_damaged_samples_are_refused(output, damage, capsys):
     Path("results.txt").write_text(output.replace(*damage))
     assert run(["calibrate", "--read", "."]) == 2

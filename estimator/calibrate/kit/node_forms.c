@@ -41,6 +41,9 @@ FORM(choices, N, float y = POLYNOMIAL(form_in[i]); form_out[i] = y > s ? y : t)
 FORM(branches, N, if (form_in[i] > 0) form_out[i] = POLYNOMIAL(form_in[i]))
 FORM(roots, N, form_out[i] = sqrtf(form_in[i]))
 FORM(functions, N, form_out[i] = expf(form_in[i]))
+/* Nothing but arithmetic limits this one, so its gain is the lanes that the core really has. */
+FORM(width, N, float y = form_in[i]; float z = POLYNOMIAL(y) * POLYNOMIAL(y * y);
+     form_out[i] = z * POLYNOMIAL(y - t) * POLYNOMIAL(s - y))
 FORM(divides, N / 2, form_top[i] = 0.7 / form_bottom[i])
 FORM(outer, N, SERIES)
 TWIN(directives, _Pragma("omp simd"), , n, to[i] = POLYNOMIAL(from[i]))
@@ -79,4 +82,4 @@ int longest_unrolled(int runs) {
 const struct entry forms[] = {
     {"prepare", prepare, N}, BOTH(loops), BOTH(any_trips), BOTH(pointers), BOTH(sums),
     BOTH(backwards), BOTH(strides), BOTH(choices), BOTH(branches), BOTH(roots), BOTH(functions),
-    BOTH(divides), BOTH(outer), BOTH(directives), {0}};
+    BOTH(divides), BOTH(outer), BOTH(width), BOTH(directives), {0}};

@@ -43,14 +43,14 @@ LOOP(five_terms, x = a[i + 40]; TERMS(0); TERMS(9); c[i] = x)
 LOOP(nine_terms, x = a[i + 40]; FOUR(TERMS); c[i] = x)
 LOOP(weighted_terms, x = a[i + 40]; FOUR(WEIGHTED); c[i] = x)
 
-/* A chain beside other work. */
-NEST(dot, n, x = 0, x += a[i] * b[i], c[r] = x)
-NEST(two_sums, n, x = y = 0, x += a[i] * b[i]; y += s * a[i + 9], c[r] = x * y)
-NEST(sum_and_store, n, x = 0, c[i] = a[i] + s * b[i]; x += b[i + 9] * a[i + 9], c[r] = x)
-NEST(sum_and_stores, n, x = 0, TRIADS(0); TRIADS(9); x += b[i + 20] * a[i + 20], c[r] = x)
+/* A chain beside other work. Compilers differ on whether to fuse a product into a sum. */
+NEST(total, n, x = 0, x += a[i] - b[i], c[r] = x)
+NEST(two_sums, n, x = y = 0, x += a[i] - b[i]; y += s - a[i + 9], c[r] = x * y)
+NEST(sum_and_store, n, x = 0, c[i] = a[i] + s * b[i]; x += b[i + 9] - a[i + 9], c[r] = x)
+NEST(sum_and_stores, n, x = 0, TRIADS(0); TRIADS(9); x += b[i + 20] - a[i + 20], c[r] = x)
 
 /* Short loops, each at several lengths. */
-NEST(short_dot, n, x = 0, x += a[i + r] * b[i], c[r] = x)
+NEST(short_total, n, x = 0, x += a[i + r] - b[i], c[r] = x)
 NEST(short_triad, n, , c[i + r] = a[i] + s * b[i], )
 
 /* The same with data from further away, at the driver's lengths and strides. */
@@ -59,7 +59,7 @@ LOOP(two_lines, x = a[i * stride]; PIN(x); y = b[i * stride]; PIN(y))
 LOOP(written_lines, c[i * stride] = 1.5 - c[i * stride])
 LOOP(negate, c[i] = s - c[i])
 LOOP(column_load, x = a[i * stride + r]; PIN(x))
-NEST(column_sum, n, x = 0, x += s * a[i * stride + r], y += x)
+NEST(column_sum, n, x = 0, x += a[i * stride + r] - s, y += x)
 LOOP(column_update, a[i * stride + r] = 1.5 - a[i * stride + r])
 
 #define AT(name, n) {#name, name, n}
@@ -70,8 +70,9 @@ const struct entry mixes[] = {
     LONG(blend), LONG(rotate), LONG(stores), LONG(adds), LONG(multiplies), LONG(both),
     LONG(pairs), LONG(triads), LONG(integers), LONG(integer_sum), LONG(integer_clip),
     LONG(cubic), LONG(sextic), LONG(long_series), LONG(five_terms), LONG(nine_terms),
-    LONG(weighted_terms), LONG(dot), LONG(two_sums), LONG(sum_and_store), LONG(sum_and_stores),
-    AT(short_dot, 4), AT(short_dot, 12), AT(short_dot, 32), AT(short_dot, 96),
+    LONG(weighted_terms), LONG(total), LONG(two_sums), LONG(sum_and_store),
+    LONG(sum_and_stores),
+    AT(short_total, 4), AT(short_total, 12), AT(short_total, 32), AT(short_total, 96),
     AT(short_triad, 3), AT(short_triad, 8), AT(short_triad, 24),
     LONG(lines), LONG(two_lines), LONG(written_lines), LONG(negate),
     LONG(column_load), LONG(column_sum), LONG(column_update), {0}};
@@ -79,7 +80,7 @@ const struct entry mixes[] = {
 /* `n` is the arrays that each moves through, negative if it touches one element of each line.
    Those that only read come first. */
 const struct entry streams[] = {
-    AT(lines, -1), AT(two_lines, -2), AT(dot, 2), AT(written_lines, -1), AT(negate, 1),
+    AT(lines, -1), AT(two_lines, -2), AT(total, 2), AT(written_lines, -1), AT(negate, 1),
     AT(scale, 2), AT(triad, 3), AT(blend, 3), AT(cubic, 2), {0}};
 
 #ifdef P3T_MODEL

@@ -6,7 +6,8 @@
 #define FOUR(step) step; step; step; step
 
 /* Four dependent operations in each iteration, or eight on integers, which take a cycle each. */
-NEST(clock_chain, n, long k = j, FOUR(k += stride; PIN_INTEGER(k); k ^= rows; PIN_INTEGER(k)), j = k)
+NEST(clock_chain, n, register long k = j,
+     FOUR(k += stride; PIN_INTEGER(k); k ^= rows; PIN_INTEGER(k)), j = k)
 NEST(add_chain, n, y = ones[r], FOUR(x += y; PIN(x)), )
 NEST(multiply_chain, n, y = ones[r], FOUR(x *= y; PIN(x)), )
 LOOP(fused_chain, FOUR(x = x * s + t; PIN(x)))

@@ -59,6 +59,7 @@ class Costs:
         self.load = self.cycles(machine.caches["L1"].latency)
         rate = machine.caches["L1"].bandwidth.bytes_per_second(core.frequency)
         self.bytes_a_cycle = rate / core.frequency
+        self.line = machine.caches["L1"].line
         self.add = self.cycles(core.add_latency)
         self.multiply = self.cycles(core.multiply_latency, self.add)
         self.fma = self.cycles(core.fma_latency, self.multiply)
@@ -137,7 +138,7 @@ class _Selector:
     def _absorb_load(self, one: Instruction) -> None:
         for arg in reversed(one.args):
             pick = self.picks.get(arg)
-            if pick and pick.loads == pick.moves == 1 and self._uses[arg] == 1:
+            if pick and pick.moves == 1 and 1 <= pick.loads < 2 and self._uses[arg] == 1:
                 self.picks[arg] = pick._replace(moves=0)
                 return
 
@@ -164,8 +165,12 @@ class _Selector:
             if one.op == "store":
                 return Pick(stores=parts, others=parts - 1)
             return Pick(loads=parts, others=parts - 1, moves=1)
+        # A vector that is out of step with the lines sometimes needs two of them.
+        width = self._lanes * one.type.size
+        is_split = self._lanes > 1 and one.place.motion.start % width != 0
+        turns = parts * (1 + is_split * width / costs.line)
         if one.op == "store":
-            return Pick(stores=parts)
+            return Pick(stores=turns)
         if (link := loop.carried.get(one)) is not None:
             if not link.in_memory:
                 return Pick()
@@ -174,7 +179,7 @@ class _Selector:
         if self._lanes == 1 and not loop.is_reloaded(one, one.place):
             return Pick(moves=parts)
         # An address that only counters decide is ready long before it is needed.
-        return Pick(costs.load if loop.stride(one) is None else 0, loads=parts, moves=parts)
+        return Pick(costs.load if loop.stride(one) is None else 0, loads=turns, moves=parts)
 
     def _integer(self, one: Instruction) -> Pick:
         match one.op:

@@ -68,6 +68,7 @@ class Sight:
         self._routines = list(routines)
         self._values: dict[int, dict[str, list[ir.Expr | None]]] = {}
         self._calls: dict[str, dict[str, list[tuple[ir.Call, ir.Routine]]]] = {}
+        self._openings: dict[int, dict[int, ir.Body]] = {}
         self._small: dict[int, bool] = {}
 
     def inlines(self, callee: ir.Routine, caller: ir.Routine) -> bool:
@@ -82,7 +83,23 @@ class Sight:
         if isinstance(loop := innermost(loop), ir.For):
             return all(self._is_constant(bound, routine) for bound in (loop.first, loop.last))
         test = loop.condition
-        return type(test) is ir.Op and any(self._is_constant(side, routine) for side in test.args)
+        if type(test) is not ir.Op or not any(self._is_constant(one, routine) for one in test.args):
+            return False
+        counters = {variable for variable, _ in assigned(loop.step)}
+        starts = dict(assigned(self._before(loop, routine)))
+        return all((at := starts.get(one)) and self._is_constant(at, routine) for one in counters)
+
+    def _before(self, loop: ir.While, routine: ir.Routine) -> ir.Body:
+        """The assignments that lead straight to a loop."""
+        if id(routine) not in self._openings:
+            openings = self._openings[id(routine)] = {}
+            for body in (routine.body, *map(survey.bodies, survey.statements(routine.body))):
+                stores: list[ir.Stmt] = []
+                for statement in body:
+                    if type(statement) is ir.While:
+                        openings[id(statement)] = tuple(stores)
+                    stores = [*stores[-3:], statement] if type(statement) is ir.Store else []
+        return self._openings[id(routine)].get(id(loop), ())
 
     def reach(self, pointer: ir.Expr, routine: ir.Routine, links: int = 0) -> Reach:
         match pointer:

@@ -187,3 +187,15 @@ def test_fmax_is_a_call_where_the_machine_gives_it_the_time_of_one(cycles):
     body, bold = "c[i] = fmax(a[i], u);", {"fuses": False}
     assert cycles(body, bold, functions={"fmax": "0 cycles"}) == 0.25
     assert cycles(body, bold, functions={"fmax": "9 cycles"}) == 9 + 3 / 100
+
+
+def test_trips_are_fixed_only_if_both_ends_are(cycles):
+    body = "for (int k = {}; k >= 0; k--) z[k] = x[k] * u + v;"
+    assert cycles(body.format("199"), CAUTIOUS) == 0.5
+    assert cycles(body.format("n - 9"), CAUTIOUS) == 2
+
+
+def test_vectors_that_straddle_lines_take_more_loads(cycles):
+    slow = {"load_pipes": 0.1}
+    assert cycles("c[i] = a[i] * u;", {}, **slow) == 10 / 4
+    assert cycles("c[i] = a[i + 1] * u;", {}, **slow) == 10 / 4 * (1 + 32 / 64)
