@@ -3,8 +3,8 @@
     python benchmarks/node_time.py [--polybench DIR] [--quick | --machine FILE] [WORD]
 
 It runs the kernels of time_kernels/ whose names hold WORD, and those of PolyBench/C if given its
-folder. Without --machine it calibrates, halfway through. It needs gcc and gfortran. The exit status is 1
-unless the median error is at most 10%, with 80% of the kernels within 25%.
+folder. Without --machine it calibrates, halfway through. It needs gcc and gfortran. The exit
+status is 1 unless the median error is at most 10%, with 80% of the kernels within 25%.
 """
 
 import argparse

@@ -71,19 +71,14 @@ def figures(results: Results, machine: Machine) -> Iterator[Measured]:
     yield Measured("core.outstanding_misses", f"{misses:.2f}", method, ("memory.gather.0",))
 
 
-def _seconds(results: Results, level: str, series: str) -> float:
-    """Memory is faster in some places than in others, and a long run meets them all."""
-    return results.median(series) if level == "memory" else results.best(series)
-
-
 def _usable(results: Results, machine: Machine) -> Iterator[Measured]:
     """Other guests of a host, and the scatter of pages, leave a program less than a whole cache."""
     name, last = list(machine.caches.items())[-1]
     sizes = results.numbered("sizes.eighths")
     if len(machine.caches) < 3 or len(sizes) < 8 or name not in results.facts:
         return
-    near, far = (results.median(f"{level}.lines.0") for level in (name, "memory"))
-    times = {size: results.median(f"sizes.eighths.{size}") for size in sizes}
+    near, far = (results.best(f"{level}.lines.0") for level in (name, "memory"))
+    times = {size: results.best(f"sizes.eighths.{size}") for size in sizes}
     inside = int(results.facts[name].split()[0]) * 8 / last.size
     points = {inside: near} | {size: time for size, time in times.items() if size > inside}
     eighths = _crossing(points, near + MISSING * (far - near)) if far > 1.2 * near else 8
@@ -136,8 +131,7 @@ def cases(results: Results, clock: Clock, machine: Machine, at: int) -> Iterator
     unmapped = max(0.0, 1 - tlb.entries * tlb.page / size)
 
     def usage(kernel: str, columns: int = 0) -> rates.Usage:
-        cycles = _seconds(results, name, clock.series(kernel)) * clock.hertz
-        return rates.Usage(cycles, "", Columns(columns))
+        return rates.Usage(clock.cycles(kernel), "", Columns(columns))
 
     def passing(lines: float) -> list[float]:
         return [lines * line / cache.line * (depth < at) for depth, cache in enumerate(caches)]
@@ -167,7 +161,7 @@ def _fitted(
     """The machine with this level's costs; those, in cycles for a line; and their mean error."""
     name, line = [*machine.caches, "memory"][at], list(machine.caches.values())[at - 1].line
     found = cases(results, clock, machine, at)
-    known = [(case, _seconds(results, name, case.series)) for case in found]
+    known = [(case, results.best(case.series)) for case in found]
 
     def adjusted(values: dict[str, float]) -> Machine:
         rate = Bandwidth(line / values["streamed"], True)

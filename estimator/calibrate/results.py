@@ -33,13 +33,13 @@ class Ending(NamedTuple):
 
 
 def settled(samples: Sequence[float]) -> float:
-    """The mean from the 5th to the 20th percentile: the time on a core that is left alone.
+    """The mean of the faster half, without its first tenth.
 
     Other work only ever adds time. A host may flip between two speeds, and then a single quantile
-    would take some kernels at one and some at the other.
+    would take some kernels at one and some at the other, and short samples at their luckiest.
     """
     count = len(samples)
-    return fmean(sorted(samples)[count // 20 : count // 5 + 1])
+    return fmean(sorted(samples)[count // 20 : (count + 1) // 2])
 
 
 @dataclass

@@ -38,6 +38,8 @@ def figures(results: Results) -> Iterator[Measured]:
     yield from _operations(clock)
     yield from _optimiser(clock)
     yield Measured("optimiser.unrolls", str(int(results.facts["unrolls"])), "asked of the compiler")
+    fuses = str(bool(int(results.facts["fuses"]))).lower()
+    yield Measured("optimiser.fuses", fuses, "seen in how a product and a sum are rounded")
     for kind in get_args(SetAccess):
         text, basis = cycles_text(clock.cycles(f"same_set.{kind}")), (f"same_set.{kind}.0",)
         yield Measured(f"core.same_set.{kind}", text, "columns that fall on one set", basis)
@@ -99,7 +101,3 @@ def _optimiser(clock: Clock) -> Iterator[Measured]:
 
     share, basis = ratio("single.fixed_divides", "single.divides")
     yield switch("reciprocals", share < 0.6, "a fixed divisor against changing ones", basis)
-    apart = clock.cycles("single.add_chain") + clock.cycles("single.multiply_chain")
-    method = "a chain of both operations, against one of each"
-    is_fused = clock.cycles("single.fused_chain") < 0.87 * apart
-    yield switch("fuses", is_fused, method, (clock.series("single.fused_chain"),))

@@ -24,6 +24,7 @@ fact L2 196608 1048576
 fact memory 268435456 268435456
 fact units 64 4096
 fact unrolls 4
+fact fuses 0
 """
 TRUTH = """
 format_version: 1
@@ -153,5 +154,5 @@ def test_a_fit_keeps_to_its_range_and_to_the_guess_where_nothing_is_known():
     assert found == approx({"a": 3, "b": 10, "c": 1}, rel=0.01)
 
 
-def test_a_host_that_is_mostly_disturbed_gives_its_undisturbed_time():
-    assert settled([0.5] + [1.0] * 30 + [2.0] * 69) == 1
+def test_a_host_that_is_often_disturbed_gives_its_undisturbed_time():
+    assert settled([0.5] + [1.0] * 50 + [2.0] * 49) == 1

@@ -237,6 +237,7 @@ int main(int argc, char **argv) {
   }
   p3t_fact("units", "%ld %ld", line, page);
 
+  p3t_fact("fuses", "%d", fuses());
   p3t_fact("unrolls", "%d", longest_unrolled(argc));
 
   prepare_near();

@@ -23,7 +23,7 @@ struct entry {
 extern const struct entry mixes[], streams[], singles[], forms[];
 kernel lines, column_load, column_store, column_sum, column_update, gather, chase;
 double called(double);
-int longest_unrolled(int runs);
+int longest_unrolled(int runs), fuses(void);
 
 enum { LONG_LOOP = 400, RUNS = 64, PLACES = 4 };
 

@@ -76,6 +76,13 @@ int longest_unrolled(int runs) {
   return longest;
 }
 
+/* The last bit of this square is lost if it is rounded before the subtraction. */
+int fuses(void) {
+  volatile double left = 1 + 0x1p-30, right = left, rounded = 1 + 0x1p-29;
+  volatile double rest = left * right - rounded;
+  return rest != 0;
+}
+
 #define BOTH(name) {#name, name, N}, {#name "_scalar", name##_scalar, N}
 
 /* The first sets up the data of the others. */
