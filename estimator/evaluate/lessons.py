@@ -56,6 +56,7 @@ class LoopSite:
     keeps_time: bool | None = None  # follow its clocks, and cut it at rare events; None if untried
     bounded: bool = False  # by an exit that is known
     endless: bool = False  # only data can end it
+    is_inexact: bool = False  # data ends a loop in it that communicates, so effort gains little
     finished: bool = False  # once at least, as a summary, in this pass
     aperiodic: set[Hashable] = field(default_factory=set)  # cells in which no period was found
     trips: int = 0  # the most in one run, where that is known
@@ -144,15 +145,17 @@ class Lessons:
         """Raise the effort on open loops, trying clocks and periods before iterating."""
         site = sites[0]
         is_long = len(loops) == 1 and not 0 < site.trips <= SHORT_LOOP and not site.parses()
-        is_long &= need is Need.MESSAGES or site.statements * PERIOD_TRIPS < need
+        if site.is_inexact:
+            need = Need.WORK
+        is_light = need is Need.MESSAGES or site.statements * PERIOD_TRIPS < need
         if is_long and site.keeps_time is None:
             site.keeps_time = True
-        elif is_long and site.trips and site.effort < Effort.SIXES:
+        elif is_long and is_light and site.trips and site.effort < Effort.SIXES:
             site.effort = Effort(site.effort + 1)
         elif any(self._cost(site, loops, need) > need for site in sites):
             if len(loops) > 1:
                 return False
-            self.refuse(sites[0], need)
+            self.refuse(site, site.allowance if site.is_inexact else need)
         else:
             for site in sites:
                 site.effort, site.steers_itself, site.keeps_time = Effort.ITERATE, True, False

@@ -22,6 +22,7 @@ _MAX_OPEN_EXITS = 12
 _FREE_EVENTS = 6
 _RARE = 12  # iterations between events, at the least
 _SLACK = {1: 1000, 2: 100, 4: 10, 8: 2}  # by iterations done, in foreseeing the cost of the rest
+_DISTRUST = 50  # divides the allowance of a loop whose iterations meet data
 _TRIP = Trip()
 
 
@@ -179,10 +180,16 @@ class LoopRun:
                 # The first iterations are slow until their calls are remembered, so they get slack.
                 pace, halfway = (state.steps - halfway) // max(count // 2, 1), state.steps
                 foreseen = spent + pace * (site.trips - count) // _SLACK.get(count, 1)
-                hopeless = foreseen > site.allowance
+                guesses = count >= 4 and self.code.need is Need.WORK and self._has_assumed()
+                hopeless = foreseen > (site.allowance // _DISTRUST if guesses else site.allowance)
             if hopeless or spent > site.allowance or state.steps > MAX_STEPS // 2:
                 state.lessons.refuse(site, site.allowance)
                 raise Retry(site)
+
+    def _has_assumed(self) -> bool:
+        """Whether its iterations so far have met data, which makes their results unknown too."""
+        facts, assumptions = self.state.facts.since(self.start.facts), self.state.assumptions
+        return not self.code.parses and any(change.table is assumptions for change in facts)
 
     def _once(self) -> None:
         state = self.state
@@ -238,6 +245,9 @@ class LoopRun:
 
     def cast_doubt(self, unknown: Unknown, names: str) -> Doubt:
         self.doubt = self.doubt or Doubt(self, unknown, names)
+        if self.is_assumed and not unknown.remedies and self.code.need is Need.MESSAGES:
+            for outer in self.start.loops:
+                outer.site.is_inexact = True
         return self.doubt
 
     def is_last(self) -> Value:
