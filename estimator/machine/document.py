@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode
 
@@ -32,14 +33,14 @@ def refusal(message: str, span: Span | None, advice: str) -> InputError:
 def parse(text: str, file: str, version: int) -> dict[str, Entry]:
     """The entries of a file of this format, but for `format_version`."""
     try:
-        root = YAML(typ="safe", pure=True).compose(text)
+        root = _reader().compose(text)
+    except MaxDepthExceededError as error:
+        raise _too_large(_span(file, error.problem_mark)) from None
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
         advice = "write `key: value` lines, indented with spaces; quote text that holds a colon"
         raise refusal(f"not valid YAML: {problem}", _span(file, mark), advice) from None
-    except RecursionError:
-        raise _too_large(Span(file)) from None
     if not isinstance(root, MappingNode):
         advice = "start from `format_version: 1` and `extends: generic`, on a line each"
         raise refusal("a machine file is a mapping of keys to figures", Span(file, 1), advice)
@@ -47,6 +48,12 @@ def parse(text: str, file: str, version: int) -> dict[str, Entry]:
     entries = _Reader(file).mapping(root, 0)
     del entries["format_version"]
     return entries
+
+
+def _reader() -> YAML:
+    reader = YAML(typ="safe", pure=True)
+    reader.max_depth = 2 * MAX_DEPTH
+    return reader
 
 
 def _check_version(root: MappingNode, file: str, version: int) -> None:

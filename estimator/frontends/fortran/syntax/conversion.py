@@ -1,6 +1,5 @@
 """Run one of fparser's rules on a text and copy the result into `tree.py`'s nodes."""
 
-from functools import cache
 from typing import Any
 
 from fparser.two import Fortran2003, Fortran2008
@@ -43,21 +42,22 @@ _FAMILIES = {
     "real": "Real_Literal_Constant Signed_Real_Literal_Constant",
 }
 _FAMILY = {rule: family for family, rules in _FAMILIES.items() for rule in rules.split()}
+_OURS = "p3t"
 
 
 class NoMatch(Exception):
     """The text is not what the rule describes."""
 
 
-@cache
 def _rule(name: str) -> Any:
-    _grammar()
+    if _OURS not in Base.subclasses:  # fparser's tables are global, and its other users reset them
+        _set_grammar()
     return getattr(Fortran2008, name, None) or getattr(Fortran2003, name)
 
 
-@cache
-def _grammar() -> None:
+def _set_grammar() -> None:
     ParserFactory().create(std="f2008")
+    Base.subclasses[_OURS] = []
     # Without symbol tables, this rule refuses an array or function named like an intrinsic.
     for choices in Base.subclasses.values():
         choices[:] = [rule for rule in choices if rule.__name__ != "Intrinsic_Function_Reference"]
