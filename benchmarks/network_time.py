@@ -2,9 +2,12 @@
 
     python benchmarks/network_time.py MACHINE_FILE
 
-The file comes from `p3t calibrate` on this host, with the same `mpicc` and `mpiexec`.
+The file comes from `p3t calibrate` on this host, with the same `mpicc`. $LAUNCHER starts two
+ranks; by default it is `mpiexec -bind-to core -n 2`.
 """
 
+import os
+import shlex
 import statistics
 import subprocess
 import sys
@@ -14,6 +17,8 @@ from pathlib import Path
 from estimator import estimate
 
 SOURCE = Path(__file__).with_name("patterns.c")
+LAUNCHER = os.environ.get("LAUNCHER", "mpiexec -bind-to core -n 2")
+LAUNCHES = 3
 SIZES = {
     "ping-pong": [8, 128, 2048, 32_768, 524_288, 2**21, 2**24],
     "halo": [8, 2048, 32_768, 524_288],
@@ -23,9 +28,9 @@ SIZES = {
 
 
 def measured(program: Path, arguments: list[str]) -> float:
-    command = ["mpiexec", "-bind-to", "core", "-n", "2", str(program), *arguments]
-    output = subprocess.run(command, check=True, capture_output=True, text=True, timeout=120).stdout
-    return statistics.median(map(float, output.split()))
+    command = [*shlex.split(LAUNCHER), str(program), *arguments]
+    outputs = (subprocess.check_output(command, text=True, timeout=120) for _ in range(LAUNCHES))
+    return statistics.median(float(time) for output in outputs for time in output.split())
 
 
 def predicted(machine: str, arguments: list[str]) -> float:

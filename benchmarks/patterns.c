@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TURNS = 7 };
+enum { TURNS = 5, STAGES = 10 };
 #define WORLD MPI_COMM_WORLD
 
 static void run(const char *pattern, int rank, char *out, char *in, int bytes, int repeats) {
@@ -23,11 +23,12 @@ static void run(const char *pattern, int rank, char *out, char *in, int bytes, i
       MPI_Isend(i % 2 ? in : out, bytes, MPI_BYTE, other, 0, WORLD, &requests[1]);
       MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
     }
-  if (!strcmp(pattern, "pipeline")) /* sweeps of ten stages, one way and then back */
+  if (!strcmp(pattern, "pipeline")) /* sweeps of planes, one way and then back */
     for (int i = 0; i < repeats; i++)
-      for (int stage = 0; stage < 10; stage++) {
-        if (rank == i % 2) MPI_Send(in, bytes, MPI_BYTE, other, 0, WORLD);
-        else MPI_Recv(in, bytes, MPI_BYTE, other, 0, WORLD, MPI_STATUS_IGNORE);
+      for (int stage = 0; stage < STAGES; stage++) {
+        char *plane = in + (size_t)stage * bytes;
+        if (rank == i % 2) MPI_Send(plane, bytes, MPI_BYTE, other, 0, WORLD);
+        else MPI_Recv(plane, bytes, MPI_BYTE, other, 0, WORLD, MPI_STATUS_IGNORE);
       }
   if (!strcmp(pattern, "allreduce"))
     for (int i = 0; i < repeats; i++) MPI_Allreduce(out, in, bytes / 8, MPI_DOUBLE, MPI_SUM, WORLD);
@@ -37,7 +38,8 @@ int main(int argc, char **argv) {
   int rank, bytes = atoi(argv[2]), repeats = atoi(argv[3]);
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(WORLD, &rank);
-  char *out = memset(malloc(bytes), 0, bytes), *in = memset(malloc(bytes), 0, bytes);
+  size_t room = (size_t)bytes * (strcmp(argv[1], "pipeline") ? 1 : STAGES);
+  char *out = memset(malloc(bytes), 0, bytes), *in = memset(malloc(room), 0, room);
   for (int turn = 0; turn < TURNS; turn++) {
     MPI_Barrier(WORLD);
     double start = MPI_Wtime();

@@ -29,6 +29,9 @@ def figures(results: Results) -> Iterator[Measured]:
             for one in (*_sizes(results, link), _crowd(results, link)):
                 basis = tuple(f"{link}.{name}" for name in one.basis)
                 yield one._replace(key=f"network.{link}.{one.key}", basis=basis)
+    if short := results.facts.get("allreduce_short"):
+        method = "the default of MPICH from release 4"
+        yield Measured("network.collectives.allreduce_short", size_text(int(short)), method)
 
 
 def _sizes(results: Results, link: str) -> Iterator[Measured]:

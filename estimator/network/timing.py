@@ -19,7 +19,7 @@ from estimator.network.programs.execution import Effort, execute
 from estimator.skeleton.nodes import Compute, Region, Scope, Skeleton
 from estimator.symbolic.values import Array
 
-EFFORT = Effort(in_full=20_000, budget=400_000)
+EFFORT = Effort(in_full=150_000, budget=400_000)
 _ROUNDING = 1e-9  # of a time: what is left when its parts are taken away
 
 

@@ -234,6 +234,9 @@ int main(int argc, char **argv) {
   if (pairs && across) seconds /= 2;
   if (pairs) measure_link("within_node", neighbour, 2 * pairs, seconds);
   if (across) measure_link("between_nodes", stranger, across, seconds);
+#if defined MPICH_NUMVERSION && MPICH_NUMVERSION >= 40000000
+  if (rank == 0) p3t_fact("allreduce_short", "8");
+#endif
   if (rank == 0) p3t_end();
   MPI_Finalize();
   return 0;

@@ -64,6 +64,7 @@ class Execution:
     hang: Hang | None
     clash: tuple[int, int, int, int] | None
     doubt: str  # as of the end
+    drifts: bool  # whether ranks that go at different speeds were stopped together
     skipped: dict[int, Skipped]
     algorithms: dict[tuple[int, Algorithm], int]
     in_rounds: dict[int, bool]  # by site, whether steps were left out
@@ -124,9 +125,10 @@ def execute(
         trace=trace,
         seen=seen,
     )
+    drifts = pilot.drifts or any(one.drifts for one in pilot.skipped.values())
     used = state.selection.used
     return Execution(
-        outcome, state.spent, hang, clash, doubt, pilot.skipped, used, in_rounds, buffered
+        outcome, state.spent, hang, clash, doubt, drifts, pilot.skipped, used, in_rounds, buffered
     )
 
 

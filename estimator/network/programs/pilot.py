@@ -78,6 +78,7 @@ class Pilot:
         self._tracks: dict[Repetition, _Track] = {}
         self._accounts: dict[Repetition, frozenset[int]] = {}
         self.skipped: dict[int, Skipped] = {}  # by site
+        self.drifts = False  # whether stops have held back ranks that would run ahead
 
     def census(self) -> Census:
         ranks = self._program.ranks
@@ -149,9 +150,10 @@ class Pilot:
         period = int(np.lcm.reduce(periods)) if max(periods) < 2**20 else 0
         # Where some ranks run ahead of others, each stop changes what meets what.
         drifts = track.stretches > 1 and not stretch.is_even
+        self.drifts |= drifts
         if stretch.repeats and not (drifts and cost * left <= allowance / 4):
             self._extrapolate(loop, track, stretch, allowance)
-        elif cost * left <= allowance or left <= SHORT_LOOP:
+        elif cost * left <= 2 * allowance or left <= SHORT_LOOP:
             track.stride = c.NEVER
         elif period and turns % period and 3 * period * cost <= max(allowance, 24 * cost):
             track.stride = period
@@ -249,7 +251,7 @@ class Pilot:
         if method != "sampled":
             for column in (c.INDEX, c.STOP):
                 state.frames[ranks, stretch.depths, column] += repeats * stretch.turns
-        drifts = bool(np.ptp(times) > 10 * TOLERANCE * times.max()) and method != "sampled"
+        drifts = bool(np.ptp(times) > 10 * TOLERANCE * times.max()) and bool(np.any(repeats))
         for one, turns in stretch.loops.items():
             self._note(
                 one, method, float(np.max(repeats)) * int(turns.max()) * one.stands_for, drifts

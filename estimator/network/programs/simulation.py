@@ -21,6 +21,7 @@ from estimator.network.simulation import Progress, Wishes, result, simulate_grap
 from estimator.skeleton.nodes import Skeleton
 
 USUAL = Effort(in_full=2_000_000, budget=5_000_000)
+PATIENT = USUAL._replace(in_full=15_000_000)
 BRIEF = Effort(in_full=50_000, budget=50_000)
 
 _FROM_MATCHING = frozenset({"unmatched-send", "unmatched-receive", "truncated-message"})
@@ -43,11 +44,19 @@ def simulate(
         doubts.doubt_about(skeleton, warnings),
     )
     logs = unrolled or wishes.timeline
-    seen = Observations(program.sites, program.ranks, wishes.table_size, wishes.by_rank, logs)
-    effort = EXACT if unrolled or wishes.exact else USUAL
     # Under plain LogGOPS this run only lists the operations, with that model's eager limit.
     network = fabric.everywhere(eager_limit=wishes.plain.S) if wishes.plain else fabric
-    run = execute(program, network, seen, effort, progress, doubt=doubt, ends_at="sure deadlock")
+
+    def attempt(effort: Effort) -> Execution:
+        seen = Observations(program.sites, program.ranks, wishes.table_size, wishes.by_rank, logs)
+        return execute(
+            program, network, seen, effort, progress, doubt=doubt, ends_at="sure deadlock"
+        )
+
+    run = attempt(EXACT if unrolled or wishes.exact else USUAL)
+    if run.drifts and program.cost <= PATIENT.in_full and not logs:
+        run = attempt(PATIENT)  # how far ranks run ahead decides the queues
+    seen = run.outcome.seen
     _forget_guessed_sizes(skeleton, seen)
     graph = unrolling.graph_of(seen, program.ranks) if unrolled else None
     if graph and wishes.plain and not run.hang:
