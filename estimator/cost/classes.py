@@ -14,6 +14,7 @@ MODEL_BUDGET = (
     12_000  # steps and accesses, over all modelled ranks; only much unseen work exceeds it
 )
 ALIKE = 0.05  # of the busiest rank's work
+SMALL = 25  # times less than that: work of its own that does not earn a class a model
 
 
 class Classes:
@@ -67,7 +68,7 @@ def modelled(blocks: Sequence[Step], runs: dict[Step, Array]) -> tuple[list[int]
         nearest = np.min(distances, axis=0) * (totals > 0)
         unseen = work[~work[:, chosen].any(axis=1)].sum(axis=0)
         affordable, slight = len(chosen) < limit, ALIKE * totals.max()
-        if len(chosen) < MAX_MODELLED and unseen.max() > (0 if affordable else slight):
+        if len(chosen) < MAX_MODELLED and unseen.max() > slight / (SMALL if affordable else 1):
             chosen.append(int(unseen.argmax()))
         elif affordable and nearest.max() > slight:
             chosen.append(int(nearest.argmax()))

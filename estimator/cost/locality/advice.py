@@ -76,9 +76,11 @@ def _reorderings(survey: Survey, trials: Trials, loops: list[Step]) -> Iterator[
     """An interchange, of as many loops as may move; then tiles, if they save clearly more."""
     depth = len(loops)
     spans = [(first, end) for end in range(depth, 1, -1) for first in range(end - 1)]
+    nests = [Nest(survey, trials, loop) for loop in loops[:-1]]
     bands = [
-        (Nest(survey, trials, loops[first]), movable)
+        (nests[first], movable)
         for first, end in spans
+        if nests[first].has_room()
         if (movable := Movable.of(loops[first:end], survey.alike(loops[first:end]), survey.rank))
     ]
     rival, orders = None, {}

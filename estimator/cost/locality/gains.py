@@ -15,7 +15,7 @@ from estimator.cost.locality.nests import below, in_the_middle
 from estimator.cost.locality.survey import Survey
 from estimator.cost.locality.trials import Candidate, Trials, accesses_of
 from estimator.cost.steps import Step
-from estimator.skeleton.nodes import Loop
+from estimator.skeleton.nodes import Block, Loop
 from estimator.symbolic.values import Array
 
 # The least that a change must save, of the misses at one level and of the cost of all of them.
@@ -39,9 +39,12 @@ class Nest:
         self._survey, self._trials, self.loop = survey, trials, loop
         steps, runs = below(loop, survey.rank), survey.model.runs
         self.table = survey.table(steps)
-        self.block = in_the_middle(loop, survey.rank).steps(loop)
         self._accesses = sum(runs[step] * accesses_of(step) for step in steps)
         self._before: dict[bool, Array] = {}
+
+    @cached_property
+    def block(self) -> Block:
+        return in_the_middle(self.loop, self._survey.rank).steps(self.loop)
 
     @cached_property
     def _copies(self) -> float:
@@ -56,11 +59,14 @@ class Nest:
         alike = survey.table({step for steps in insides if shape(steps) == own for step in steps})
         return survey.cost(alike.sum(axis=0)) / survey.cost(self.table.sum(axis=0))
 
-    def _gain(self, candidate: Candidate, *, simulated: bool) -> Gain:
-        """It saves no greater share of the lines fetched again than it does by itself."""
+    def _refetches(self, simulated: bool) -> Array:
         if simulated not in self._before:
             self._before[simulated] = self._trials.refetches(self.block, simulated=simulated)
-        before = self._before[simulated]
+        return self._before[simulated]
+
+    def _gain(self, candidate: Candidate, *, simulated: bool) -> Gain:
+        """It saves no greater share of the lines fetched again than it does by itself."""
+        before = self._refetches(simulated)
         gain = before - self._trials.refetches(candidate.nest, simulated=simulated)
         most = self.table[CAPACITY:].sum(axis=0) * np.clip(gain / np.maximum(before, 1e-300), 0, 1)
         return Gain(candidate, np.minimum(gain * self._accesses, most))
@@ -73,9 +79,16 @@ class Nest:
         clear = (saved > OF_NEST * misses) & (everywhere > OF_PROGRAM * survey.misses + FEW)
         return bool(clear.any()) and survey.cost(everywhere) > OF_COST * survey.cost(survey.misses)
 
+    def has_room(self, rival: Gain | None = None) -> bool:
+        """Whether it would be worthwhile that a run of the nest fetched no line twice."""
+        again = self.table[CAPACITY:].sum(axis=0)
+        if not (self.is_worthwhile(again, rival) and self.block):
+            return False
+        return self.is_worthwhile(np.minimum(again, self._refetches(False) * self._accesses), rival)
+
     def best(self, candidates: Iterable[Candidate], rival: Gain | None = None) -> Gain | None:
         """The first that comes close to the best, if it saves clearly more than a `rival` does."""
-        if not self.block or not self.is_worthwhile(self.table[CAPACITY:].sum(axis=0), rival):
+        if not self.has_room(rival):
             return None
         gains = [self._gain(candidate, simulated=False) for candidate in candidates]
         costs = [self._survey.cost(gain.saved) for gain in gains]

@@ -21,7 +21,9 @@ def paddings(
 ) -> Iterator[Candidate]:
     """For these arrays of a loop's nest. Whole lines come first, since they keep rows aligned."""
     steps = below(loop, rank)
-    pitches = {name: _pitch(nest, name, line, _along_rows(steps, name)) for name in arrays}
+    code = {id(one): one for step in steps if type(step.node) is Compute for one in step.node.code}
+    elements = [node for node in walk(*code.values()) if type(node) is ir.Element]
+    pitches = {name: _pitch(nest, name, line, _along_rows(steps, elements, name)) for name in arrays}
     if pitch := next(filter(None, pitches.values()), None):
         names = [name for name in arrays if pitches[name] == pitch]
         size = max(one.size for one in accesses_in(nest) if one.name in names)
@@ -36,12 +38,11 @@ def paddings(
         yield Candidate(_staggered(nest, arrays, step), change)
 
 
-def _along_rows(steps: Sequence[Step], name: str) -> set[Hashable]:
+def _along_rows(steps: Sequence[Step], elements: Sequence[ir.Element], name: str) -> set[Hashable]:
     """The owners of the loops whose counters are in an array's fastest subscript."""
     counters: set[ir.Expr] = set()
-    code = [one for step in steps if type(step.node) is Compute for one in step.node.code]
-    for node in walk(*code):
-        if type(node) is ir.Element and node.name == name and len(node.subscripts) > 1:
+    for node in elements:
+        if node.name == name and len(node.subscripts) > 1:
             # Only Fortran has strides that are not constant for its fastest subscript, the first.
             fixed = [(s.stride.value, s) for s in node.subscripts if type(s.stride) is ir.Const]
             fastest = min(fixed, key=lambda one: one[0])[1] if fixed else node.subscripts[0]  # type: ignore[arg-type,return-value]
