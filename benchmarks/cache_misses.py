@@ -1,23 +1,27 @@
 """Compares predicted L1 and L2 misses with cachegrind's, on kernels at odd and power-of-two sizes.
 
-    python benchmarks/cache_misses.py [WORD]    the kernels whose names hold WORD
-
-Kernels are compiled at -O1, and cachegrind is given the caches of `milan`. It needs gcc, gfortran
-and valgrind. The exit status is 1 unless the median error is at most 2%, with 90% within 10%.
+Kernels are compiled at -O1, and valgrind is given the machine's first two caches. It needs gcc,
+gfortran and valgrind. The exit status is 1 unless the median error is at most 2%, with 90% of the
+figures within 10%.
 """
 
+import argparse
 import statistics
 import subprocess
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 import estimator
+from estimator.machine.loading import load
 
 FOLDER = Path(__file__).resolve().with_name("cache_kernels")
-CACHES = ["--D1=32768,8,64", "--LL=524288,8,64"]
 FEW = 1000  # errors are relative to at least so many misses
+
+MISSES = ["--tool=cachegrind", "--cache-sim=yes", "--cachegrind-out-file=out"]
+WRITE_BACKS = ["--tool=callgrind", "--simulate-wb=yes", "--callgrind-out-file=out"]
 
 SIZES = {
     "kernels.c": {
@@ -72,17 +76,31 @@ def defines(source: Path, kernel: str, size: int) -> dict[str, str]:
     return {"KERNEL": kernel, "N" if source.suffix == ".c" else "SIDE": str(size)}
 
 
-def measured(source: Path, macros: dict[str, str]) -> dict[str, int]:
-    """The misses of the source's own code, and of the copies and fills that it becomes."""
+def cases(word: str = "") -> Iterator[tuple[Path, str, int]]:
+    for file, kernels in SIZES.items():
+        for kernel, sizes in kernels.items():
+            yield from ((FOLDER / file, kernel, size) for size in sizes if word in kernel)
+
+
+def _output(source: Path, macros: dict[str, str], machine: str, tool: list[str]) -> list[str]:
     compiler = "gcc" if source.suffix == ".c" else "gfortran"
     options = ["-O1", "-g", *(f"-D{name}={value}" for name, value in macros.items())]
-    tool = ["valgrind", "--tool=cachegrind", "--cache-sim=yes", "--cachegrind-out-file=out"]
+    levels = zip(("D1", "LL"), load(machine).caches.values(), strict=False)
+    caches = [f"--{name}={one.size},{one.ways},{one.line}" for name, one in levels]
     with tempfile.TemporaryDirectory() as folder:
-        for command in ([compiler, *options, str(source)], [*tool, *CACHES, "./a.out"]):
+        for command in ([compiler, *options, str(source)], ["valgrind", *tool, *caches, "./a.out"]):
             subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        lines = Path(folder, "out").read_text().splitlines()
-    events = next(line for line in lines if line.startswith("events:")).split()[1:]
-    counts, ours = Counter[str](), False
+        return Path(folder, "out").read_text().splitlines()
+
+
+def _fields(lines: list[str], key: str) -> list[str]:
+    return next(line for line in lines if line.startswith(key)).split()[1:]
+
+
+def measured(source: Path, macros: dict[str, str], machine: str = "milan") -> dict[str, int]:
+    """The misses of the source's own code, and of the copies and fills that it becomes."""
+    lines = _output(source, macros, machine, MISSES)
+    events, counts, ours = _fields(lines, "events:"), Counter[str](), False
     for line in lines:
         if line.startswith("fl="):
             ours = line.endswith(source.name) or "memset" in line or "memmove" in line
@@ -91,22 +109,37 @@ def measured(source: Path, macros: dict[str, str]) -> dict[str, int]:
     return {"L1": counts["D1mr"] + counts["D1mw"], "L2": counts["DLmr"] + counts["DLmw"]}
 
 
-def main(word: str = "") -> int:
+def written_back(source: Path, macros: dict[str, str], machine: str) -> dict[str, int]:
+    """The dirty lines that leave L2 in the whole run."""
+    lines = _output(source, macros, machine, WRITE_BACKS)
+    totals = zip(_fields(lines, "events:"), _fields(lines, "summary:"), strict=False)
+    return {"L2": sum(int(count) for event, count in totals if "Ldm" in event)}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("word", nargs="?", default="", help="only kernels whose names hold this")
+    parser.add_argument("--machine", default="milan")
+    parser.add_argument("--write-backs", action="store_true", help="judge L2's, against callgrind")
+    options = parser.parse_args()
+    measure, few = (written_back, 10 * FEW) if options.write_backs else (measured, FEW)
     errors = []
-    for file, kernels in SIZES.items():
-        for kernel, size in [(k, n) for k, sizes in kernels.items() if word in k for n in sizes]:
-            macros = defines(FOLDER / file, kernel, size)
-            result = estimator.estimate(FOLDER / file, machine="milan", defines=macros)
-            print(f"{kernel:20}{size:8}", end="")
-            for level, truth in measured(FOLDER / file, macros).items():
-                error = (result.totals.cache_misses[level] - truth) / max(truth, FEW)
-                errors.append(abs(error))
-                print(f"   {level} {truth:11,} {error:+7.1%}", end="")
-            print(flush=True)
+    for source, kernel, size in cases(options.word):
+        macros = defines(source, kernel, size)
+        arrays = estimator.estimate(source, machine=options.machine, defines=macros).totals.arrays
+        figures = [one.write_backs if options.write_backs else one.cache_misses for one in arrays]
+        print(f"{kernel:20}{size:8}", end="")
+        for level, truth in measure(source, macros, options.machine).items():
+            error = (sum(one[level] for one in figures) - truth) / max(truth, few)
+            errors.append(abs(error))
+            print(f"   {level} {truth:11,} {error:+7.1%}", end="")
+        print(flush=True)
+    if not errors:
+        parser.error("no kernel has that word in its name")
     median, close = statistics.median(errors), statistics.mean(e <= 0.1 for e in errors)
     print(f"{len(errors)} figures: median error {median:.1%}, {close:.0%} within 10%")
     return median > 0.02 or close < 0.9
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:2]))
+    sys.exit(main())

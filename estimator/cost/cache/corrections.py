@@ -22,10 +22,18 @@ def corrected(
         level: one._replace(misses=_by_key(one.misses, rows), first=_by_key(one.first, rows))
         for level, one in simulated.items()
     }
+    causes = {level: _unforeseen(tables[:, :, level], rows, one) for level, one in found.items()}
     for key, chosen in rows.items():
         if known := {level: one for level, one in found.items() if key in one.misses}:
-            tables[chosen] = _corrected(key, tables[chosen], known)
+            tables[chosen] = _corrected(key, tables[chosen], known, causes)
     return tables
+
+
+def _unforeseen(table: Array, rows: Mapping[Key, list[int]], simulated: Simulated) -> int:
+    """The cause of misses that footprints did not give an array, unless they gave them another."""
+    sums = table[[at for key in simulated.misses for at in rows[key]]].sum(axis=0)
+    excess = sum(simulated.misses.values()) - sums[:WRITE_BACKS].sum()
+    return CAPACITY if excess < 0.1 * sums[CAPACITY] > sums[CONFLICT] else CONFLICT
 
 
 def _by_key(lines: Mapping[Key, float], keys: Mapping[Key, object]) -> dict[Key, float]:
@@ -37,7 +45,9 @@ def _by_key(lines: Mapping[Key, float], keys: Mapping[Key, object]) -> dict[Key,
     return found
 
 
-def _corrected(key: Key, part: Array, known: Mapping[int, Simulated]) -> Array:
+def _corrected(
+    key: Key, part: Array, known: Mapping[int, Simulated], causes: Mapping[int, int]
+) -> Array:
     def better(modelled: float, sampled: float, exact: bool) -> float:
         return sampled if exact or abs(sampled - modelled) > SAMPLING_ERROR * sampled else modelled
 
@@ -59,7 +69,7 @@ def _corrected(key: Key, part: Array, known: Mapping[int, Simulated]) -> Array:
             if again[at] > 0.1 * (least - first):
                 table[:, CAPACITY:WRITE_BACKS] *= (least - first) / again[at]
             else:
-                table[0, CONFLICT] += least - first - again[at]
+                table[0, causes.get(at, CAPACITY)] += least - first - again[at]
         table[:, WRITE_BACKS] = table[:, :WRITE_BACKS].sum(axis=1) * dirty
     return part.clip(min=0)
 

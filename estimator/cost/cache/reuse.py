@@ -27,7 +27,7 @@ from estimator.cost.cache.footprints import (
     union,
 )
 from estimator.cost.cache.layout import Extent
-from estimator.cost.cache.origins import TLB, Loss, lost
+from estimator.cost.cache.origins import TLB, Loss, Origin, lost
 
 
 class _Path(NamedTuple):
@@ -76,7 +76,18 @@ def _paths(body: Footprint, trips: float, extents: Mapping[int, Extent]) -> Iter
                 whole = swept(piece, stride, places, trips, grain)
                 if whole.box * whole.line > 1.01 * extent.size + 2 * whole.line:
                     whole = _clipped(whole, extent)
+                if stride and whole is not piece and 0 < whole.origin.written < 1:
+                    whole.origin = _written_in_turn(piece, whole, min(places, trips))
             yield _Path(piece, whole, stride, outer, lane)
+
+
+def _written_in_turn(piece: Piece, whole: Piece, places: float) -> Origin:
+    """A piece that slides over its own lines brings its written part to each of them."""
+    origin = piece.origin
+    written = min(1.0, origin.written * max(1.0, piece.lines * places / whole.lines))
+    if written < origin.written + 0.01:
+        return origin
+    return Origin(written, origin.wait + piece.lines, ((origin, 1.0),))
 
 
 def repeated(

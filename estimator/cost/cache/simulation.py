@@ -190,7 +190,7 @@ def _counted(
         left, lines = left[missed], lines[missed]
 
     seen = np.bincount(trace.paths, trace.weights, len(sample.paths))
-    scale = trace.totals / np.maximum(seen, 1e-300)
+    scale = trace.totals / np.maximum(seen, 1e-9)
     # An access that crowds into the kept sets, or avoids them, goes by its rate of misses there.
     scale[(scale < UNEVEN * group) & (group < UNEVEN * scale)] = group
 

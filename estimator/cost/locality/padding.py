@@ -23,7 +23,9 @@ def paddings(
     steps = below(loop, rank)
     code = {id(one): one for step in steps if type(step.node) is Compute for one in step.node.code}
     elements = [node for node in walk(*code.values()) if type(node) is ir.Element]
-    pitches = {name: _pitch(nest, name, line, _along_rows(steps, elements, name)) for name in arrays}
+    pitches = {
+        name: _pitch(nest, name, line, _along_rows(steps, elements, name)) for name in arrays
+    }
     if pitch := next(filter(None, pitches.values()), None):
         names = [name for name in arrays if pitches[name] == pitch]
         size = max(one.size for one in accesses_in(nest) if one.name in names)

@@ -7,6 +7,7 @@ from estimator.cost.cache.traffic import Share, model_rank
 from estimator.cost.classes import Classes
 from estimator.cost.steps import lower
 from estimator.skeleton.nodes import Skeleton
+from estimator.symbolic.algebra import add
 from tests.support.timed import array, block, loop, round_machine
 
 L1, L2 = range(2)  # of 128 and 2,048 lines
@@ -85,3 +86,13 @@ def test_a_second_sweep_touches_no_new_pages():
     first, second = traffic(*(loop(n, lambda i: block(a(i))) for _ in range(2)))
     assert [one.new_pages * n for one in (first, second)] == pytest.approx([10_000, 0], abs=1)
     assert second.tlb_misses * n == pytest.approx(10_000, rel=0.01)
+
+
+def test_a_stencil_in_place_writes_back_every_row():
+    a = array(5002, 80)
+
+    def point(i, j):
+        return block(a(i, j), a(add(i, 2), j), a(add(i, 1), j, write=True))
+
+    (one,) = traffic(loop(3, lambda _: loop(5000, lambda i: loop(80, lambda j: point(i, j)))))
+    assert one.write_backs == pytest.approx([1 / 8, 1 / 8], rel=0.02)
