@@ -30,6 +30,7 @@ from estimator.symbolic.unknowns import bare, choosing, is_data, iterating, lost
 from estimator.symbolic.values import Poly, Symbol, Unknown, Value, Vector, by_rank
 
 FIELD_BYTES = 2048  # a larger floating-point array that a loop writes is field data
+MAX_SWEEPS = 8  # so is a small one that loops write over in so many different ways
 MAX_LAYERS = 48  # on a block; the oldest are then forgotten
 MAX_CHAIN = 8  # partial writes of a cell that are kept apart
 MAX_SCATTER = 16  # distinct addresses of one store that become cells
@@ -304,7 +305,9 @@ class Memory:
         if piece.type is not None and piece.type.kind != "int":
             if block.in_field(piece.low, piece.high):
                 return
-            if piece.high - piece.low > FIELD_BYTES:
+            below = [x.piece for x in block.layers if type(x.piece) is Fill]
+            below = [old for old in below if overlap(old, piece.low, piece.high, piece.type)]
+            if piece.high - piece.low > FIELD_BYTES or len(below) >= MAX_SWEEPS:
                 self.mark_field(block, piece.low, piece.high)
                 return
         active = self.active

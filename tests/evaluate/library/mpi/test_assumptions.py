@@ -130,3 +130,34 @@ def test_a_roots_loop_does_not_grow_with_the_ranks(program):
     totals = estimate("a.c", ranks=65536).totals
     assert totals.bytes == sum(8 * (100 + r % 7) for r in range(1, 65536))
     assert not totals.assumed
+
+
+def test_a_small_grid_that_is_swept_until_it_converges_is_data(write):
+    write(
+        {
+            "a.f90": """use mpi
+            real, allocatable :: u(:, :), v(:, :)
+            call mpi_init(ie); call mpi_comm_rank(mpi_comm_world, me, ie)
+            m = 2 + mod(me, 2)
+            allocate(u(0:10, 0:m + 1), v(0:10, 0:m + 1))
+            u = me; v = 0
+            do it = 1, 100
+              call mpi_sendrecv(u(1, m), 9, mpi_real, 1 - me, 0, u(1, 0), 9, mpi_real, 1 - me, 0, &
+                                mpi_comm_world, mpi_status_ignore, ie)
+              d = 0
+              do j = 1, m; do i = 1, 9
+                v(i, j) = (u(i - 1, j) + u(i + 1, j) + u(i, j - 1) + u(i, j + 1)) / 4
+              end do; end do
+              do j = 1, m; do i = 1, 9
+                d = max(d, abs(u(i, j) - v(i, j))); u(i, j) = v(i, j)
+              end do; end do
+              call mpi_allreduce(d, e, 1, mpi_real, mpi_max, mpi_comm_world, ie)
+              if (e < 1e-30) exit
+            end do
+            end"""
+        }
+    )
+    passes = []
+    result = estimate("a.f90", ranks=2, progress=passes.append)
+    assert [x.code for x in result.assumptions] == ["unknown-exit"]
+    assert sum("pass" in line for line in passes) < 6
