@@ -115,6 +115,7 @@ _TABLE = {
     "free_mem": "*base",
     "info_create": "&info!",
     "info_set": "info *key *value",
+    "info_dup": "info &newinfo!",
     "info_free": "&info!",
     "op_create": "*user_fn commute &op!",
     "op_free": "&op!",
@@ -128,6 +129,7 @@ _TABLE = {
     "comm_create": "comm group &newcomm!",
     "comm_create_group": "comm group tag &newcomm!",
     "comm_compare": "comm1 comm2 &result!",
+    "comm_get_parent": "&parent!",
     "comm_free": "&comm",
     "comm_group": "comm &group!",
     "comm_set_name": "comm *comm_name",
@@ -188,6 +190,7 @@ _TABLE = {
     "type_commit": "&datatype",
     "type_free": "&datatype",
     "type_size": "datatype &size!",
+    "type_size_x": "datatype ^size!",
     "type_extent": "datatype ^extent!",
     "type_get_extent": "datatype ^lb! ^extent!",
     "type_get_true_extent": "datatype ^true_lb! ^true_extent!",
@@ -244,6 +247,14 @@ def _argument(word: str) -> Argument:
 
 # A call that is not here keeps its lower-case name and its arguments as written.
 SIGNATURES = {f"mpi_{name}": tuple(map(_argument, text.split())) for name, text in _TABLE.items()}
+
+# MPI 4's calls with large counts, where these are all passed by value.
+_LARGE = (*COLLECTIVES, *SEND_MODES, "recv", "sendrecv", "sendrecv_replace")
+LARGE_COUNTS = {
+    f"{name}_c": name
+    for name in (f"mpi_{prefix}{base}" for base in _LARGE for prefix in ("", "i"))
+    if not any(argument.name.endswith("counts") for argument in SIGNATURES[name])
+}
 
 STATUS_SIZE = 6
 

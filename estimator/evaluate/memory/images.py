@@ -90,6 +90,8 @@ def _layers(memory: Memory, block: Block, low: int, high: int) -> tuple[list[Pie
         if not where.covers(active):
             held = piece.content if isinstance(piece, Run) else piece.value
             unknown = choosing(memory.world.condition(where, active), held, 0)
+            if not unknown.remedies and not isinstance(held, Unknown) and not where.beyond(active):
+                unknown = Unknown("memory that each rank fills in its own way", varies=True)
             showing.append(Run(piece.low, piece.high, unknown, piece.type).clipped(low, high))
             continue
         showing += _clip(piece, low, high, partial(memory.world.narrow, where=active))

@@ -24,6 +24,7 @@ from estimator.frontends.c.values import (
     store,
 )
 from estimator.ir import nodes as ir
+from estimator.ir.mpi import LARGE_COUNTS
 from estimator.ir.operations import MATHS
 
 SLOT = 16  # as in <stdarg.h>
@@ -138,7 +139,7 @@ def _call(scope: Scope, name: str, call: Node) -> ir.Expr:
     function, signature = _callee(call), callee.type.target
     target: str | ir.Expr
     if mpi := _MPI.fullmatch(name):
-        target = mpi[1].lower()
+        target = LARGE_COUNTS.get(mpi[1].lower(), mpi[1].lower())
     elif function:
         target = name or scope.key(function)
     else:

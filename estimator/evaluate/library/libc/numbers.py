@@ -135,6 +135,19 @@ _TESTS: dict[str, Callable[..., bool]] = {
     "signbit": np.signbit,
 }
 
+_BITS: dict[str, Callable[[int, int], int]] = {
+    "ffs": lambda bits, _: (bits & -bits).bit_length(),
+    "ctz": lambda bits, width: (bits & -bits).bit_length() - 1 if bits else width,
+    "clz": lambda bits, width: width - bits.bit_length(),
+    "popcount": lambda bits, _: bits.bit_count(),
+    "parity": lambda bits, _: bits.bit_count() % 2,
+}
+
+
+def _of_bits(function: Callable[[int, int], int], width: int) -> Model:
+    return lambda call: function(call.integer(call.args[0]) % 2**width, width)
+
+
 MODELS: dict[str, Model] = {
     "atoi": _from_text(INT),
     **dict.fromkeys(("atol", "atoll", "strtol", "strtoll", "strtoimax"), _from_text(LONG)),
@@ -144,6 +157,12 @@ MODELS: dict[str, Model] = {
     **{name: _of_reals(function, DOUBLE) for name, function in _REALS.items()},
     **{f"{name}f": _of_reals(function, FLOAT) for name, function in _REALS.items()},
     **{name: _of_reals(function, INT) for name, function in _TESTS.items()},
+    **{
+        name + end: _of_bits(function, 64 if end else 32)
+        for name, function in _BITS.items()
+        for end in ("", "l", "ll")
+    },
+    "ilogb": lambda call: math.frexp(call.real(call.args[0]))[1] - 1,
     "difftime": _of_reals(lambda later, earlier: later - earlier, DOUBLE),
     "frexp": _split(math.frexp, INT),
     "frexpf": _split(math.frexp, INT),

@@ -130,6 +130,18 @@ def _print_to_string(call: LibraryCall) -> Value:
     return len(text)
 
 
+def _print_to_new_string(call: LibraryCall) -> Value:
+    try:
+        text = _format(call, 1)
+    except NotKnown as lack:
+        call.store(call.args[0], POINTER, target := call.allocate(lack.unknown))
+        forget_string(call, target, None, lack)
+        raise
+    call.store(call.args[0], POINTER, target := call.allocate(len(text) + 1))
+    call.write(target, text + b"\0")
+    return len(text)
+
+
 def _put_string(call: LibraryCall) -> Value:
     text, stream = (*call.args, streams.STDOUT)[:2]
     _emit(call, stream, lambda: call.string(text) + b"\n" * (call.name == "puts"))
@@ -166,6 +178,7 @@ def _print_error(call: LibraryCall) -> None:
 MODELS: dict[str, Model] = {
     **dict.fromkeys(("printf", "fprintf", "vprintf", "vfprintf"), _print),
     **dict.fromkeys(("sprintf", "snprintf", "vsprintf", "vsnprintf"), _print_to_string),
+    **dict.fromkeys(("asprintf", "vasprintf"), _print_to_new_string),
     **dict.fromkeys(("puts", "fputs"), _put_string),
     **dict.fromkeys(("putchar", "putc", "fputc"), _put_character),
     "fwrite": _write,

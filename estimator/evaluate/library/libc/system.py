@@ -64,6 +64,13 @@ def _setenv(call: LibraryCall) -> Value:
     return 0
 
 
+def _get_folder(call: LibraryCall) -> Value:
+    unknown = call.unknown("the folder that a run starts in")
+    target = call.args[0] if call.args[0] != 0 else call.allocate(unknown)
+    call.forget(target, call.args[1] if call.args[0] != 0 else None, unknown)
+    return target
+
+
 def _sysconf(call: LibraryCall) -> Value:
     return _SYSCONF.get(call.integer(call.args[0])) or call.unknown("a property of the host")
 
@@ -95,6 +102,8 @@ MODELS: dict[str, Model] = {
     "gethostname": _fills_text("the host's name"),
     "uname": _fills(0, 325, "the host's name"),
     **dict.fromkeys(("getpid", "getppid"), _unknown("a process's number")),
+    "isatty": _unknown("where the output goes"),
+    "getcwd": _get_folder,
     "sched_getcpu": _unknown("the core that a rank runs on"),
     "sysconf": _sysconf,
     "getpagesize": lambda call: _SYSCONF[30],

@@ -223,6 +223,7 @@ MODELS: dict[str, Callable[[MpiCall], None]] = {
     **{f"type_create_f90_{kind}": of_kind for kind in ("integer", "real", "complex")},
     "type_free": lambda call: call.give("datatype", CONSTANTS["MPI_DATATYPE_NULL"]),
     "type_size": lambda call: call.give("size", call.datatype(call["datatype"]).size),
+    "type_size_x": lambda call: call.give("size", call.datatype(call["datatype"]).size, LONG),
     **dict.fromkeys(("type_extent", "type_get_extent", "type_get_true_extent"), get_extent),
     **dict.fromkeys(
         ("get_address", "address"), lambda call: call.give("address", call["location"], LONG)

@@ -115,6 +115,8 @@ _MODELS: dict[str, Callable[[MpiCall], object]] = {
     "alloc_mem": lambda call: call.give("baseptr", call.context.allocate(call["size"]), POINTER),
     "free_mem": lambda call: call.context.release(call["base"]),
     "info_create": lambda call: call.give("info", call.handles.of("info")),
+    "info_dup": lambda call: call.give("newinfo", call["info"]),
+    "comm_get_parent": lambda call: call.give("parent", mpi.CONSTANTS["MPI_COMM_NULL"]),
     "op_create": _create_operation,
     **dict.fromkeys(("comm_get_attr", "attr_get"), _get_attribute),
     "comm_test_inter": _is_inter,

@@ -117,6 +117,16 @@ def test_a_greeting_has_its_own_length_on_each_rank(program):
     assert result.totals.by_rank.bytes == (6, 6, 7)
 
 
+def test_large_counts_are_counted_as_the_plain_calls(program):
+    body = """MPI_Count n; MPI_Type_size_x(MPI_DOUBLE, &n);
+        if (!me) MPI_Send_c(a, n << 30, MPI_BYTE, 1, 0, WORLD);
+        else MPI_Recv_c(a, n << 30, MPI_BYTE, 0, 0, WORLD, NO_STATUS);
+        MPI_Bcast_c(a, n, MPI_BYTE, 0, WORLD);"""
+    result = estimate(program(body), ranks=2)
+    assert (result.totals.bytes, result.totals.collectives) == (1 << 33, {"bcast": 2})
+    assert not result.assumptions
+
+
 ROOT_LOOP = """
     for (int r = 1; r < size && !me; r++) MPI_Send(a, 100 + r % 7, MPI_DOUBLE, r, 0, WORLD);
     if (me) MPI_Recv(a, 200, MPI_DOUBLE, 0, 0, WORLD, NO_STATUS);
