@@ -1,6 +1,6 @@
 """Compares measured times with those predicted after `p3t calibrate PATH...`, at -O2 on one core.
 
-    python benchmarks/own_kernels.py --machine FILE [--polybench DIR] [--cflags FLAGS] [WORD...]
+    python benchmarks/own_kernels.py --machine FILE [--polybench DIR] [--cflags=FLAGS] [WORD...]
 
 FILE is from `p3t calibrate --cc gcc`, and the programs are those of node_time.py. The exit status
 is 1 unless the median error is at most 5%.
