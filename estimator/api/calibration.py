@@ -69,10 +69,7 @@ def measure(
     programs = standard + (nests.programs() if nests else [])
     settings = makefile.Settings(cc, flags, mpicc, launcher, quick)
     text, warnings = running.measure(programs, settings, insist, progress)
-    try:
-        calibration = _calibration(text, "the kit's output", standard, nests, target)
-    except InputError as error:  # which the failures before it may explain
-        raise InputError(*warnings[:1], *error.diagnostics) from None
+    calibration = _calibration(text, "the kit's output", standard, nests, target)
     return calibration._replace(warnings=tuple(dict.fromkeys((*warnings, *calibration.warnings))))
 
 

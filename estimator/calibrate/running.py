@@ -23,7 +23,7 @@ SPARE_SECONDS = 60  # beyond three times a program's own allowance, before it co
 
 _ADVICE = {
     "": "check --cc and --cflags",
-    "nest": "check --cc and --cflags; the model alone will time this loop",
+    "nest": "check --cc and --cflags",
     "openmp": "name a compiler with OpenMP in --cc, or put its flag for OpenMP in --cflags",
     "mpi": "check --mpicc and --launcher, or pass --no-mpi",
 }
@@ -49,7 +49,8 @@ def measure(
             for at, program in enumerate(waiting := list(alive), 1):
                 progress(f"{verb} {program.name} ({at} of {len(waiting)})")
                 if fault := step(program):
-                    if not program.needs or (program.needs == "mpi" and insist_on_mpi):
+                    is_needed = not program.needs or (program.needs == "mpi" and insist_on_mpi)
+                    if is_needed or len(alive) == 1:
                         raise InputError(fault)
                     message = f"going on, though {fault.message}"
                     warnings.append(replace(fault, message=message, span=program.span))

@@ -243,7 +243,7 @@ def test_the_host_and_the_nests_in_one_run_and_a_kernel_that_fails(write, capsys
     kits.script("nest1.sh", "exit 1")
     assert run([*options, "--machine", "host.yaml"]) == 2
     assert loading.load("host.yaml").nests == machine.nests
-    capsys.readouterr()
+    assert "error[run-failed]: the kit's program `nest1` failed" in capsys.readouterr().err
     assert run(options) == 0
     assert "a.c:3" in capsys.readouterr().err and not loading.load("host.yaml").nests
 
