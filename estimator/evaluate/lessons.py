@@ -179,6 +179,7 @@ class Lessons:
         """What a small loop computes is likely to be needed, and finding it now saves a pass."""
         if site.effort is Effort.ITERATE or site.refused:
             return
+        is_cheap = False
         for unknown in lost:
             nest = {r for r in unknown.remedies if isinstance(r, LoopSite)}
             nest = {inner for inner in nest if inner is site or site in inner.within}
@@ -187,7 +188,8 @@ class Lessons:
                 for loop in nest:
                     loop.effort = Effort.ITERATE
                     loop.allowance = max(loop.allowance, Need.WORK // 8)
-        if site.effort is Effort.ITERATE:
+                is_cheap = True
+        if is_cheap:
             raise Retry(site)
 
     def refuse(self, site: LoopSite, allowance: int) -> None:

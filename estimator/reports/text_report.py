@@ -1,4 +1,4 @@
-"""The text report: the predicted time, totals, hottest loops, formulas and assumptions.
+"""The text report: the predicted time, hottest loops and assumptions, then the cache's detail.
 
 Loops are ranked by their own time, which leaves out inner loops. So a nest appears once, at the
 level where the time goes, and no second is in two shares.
@@ -34,13 +34,13 @@ def render(estimate: Estimate, screen: Screen, everything: bool = False) -> str:
         _totals(estimate),
         _parts("loop", loops, len(estimate.loops), estimate),
         _parts("routine", routines, len(estimate.routines), estimate),
-        _arrays(estimate, everything),
-        _reuse(estimate, everything),
-        _advice(estimate, screen.width, everything),
         _ranks(estimate.totals),
         _formulas(estimate, [*loops, *routines]),
         _assumptions(estimate, screen.width, everything),
         (line for note in estimate.notes for line in describe(note, "note", screen.width)),
+        _arrays(estimate, everything),
+        _reuse(estimate, everything),
+        _advice(estimate, screen.width, everything),
     )
     return "\n".join(filter(None, map(screen.show, sections)))
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _SECOND_THOUGHTS = 2  # a step may change once other cells are guessed
 _LARGE_BODY = 30  # statements; in a smaller loop, a flag is not worth looking for a period
+_HUGE_BODY = 10_000  # nor in a larger one, until something needs it
 
 
 class Carried:
@@ -216,9 +217,8 @@ class Carried:
     def _look_for_period(self, key: Key, is_pointer: bool) -> None:
         """Try again with several iterations at a time; go back if the cell shows no period."""
         run, site = self._run, self._run.site
-        worthwhile = is_pointer or (
-            site.statements > _LARGE_BODY and not 0 < site.trips <= SHORT_LOOP
-        )
+        is_long = not 0 < site.trips <= SHORT_LOOP
+        worthwhile = is_pointer or (is_long and _LARGE_BODY < site.statements < _HUGE_BODY)
         if not worthwhile or key in site.aperiodic or run.effort is not site.floor:
             return
         follows = site.effort is site.floor
