@@ -246,8 +246,9 @@ class Summary:
             if type(index.trips) is Poly:
                 return False
             if state.avoided == self._start.avoided and not self._start.active.literals:
+                message = "this loop never ends, or not within 1e17 iterations"
                 help = "nothing that the program does to its test or its exits ends it"
-                error = Diagnostic("endless-loop", "this loop never ends", run.site.span, help)
+                error = Diagnostic("endless-loop", message, run.site.span, help)
                 raise InputError(error)
         doubt = run.cast_doubt(Unknown("an event that the source does not show"), "")
         if doubt.limit is not None:
