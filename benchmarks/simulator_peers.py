@@ -81,6 +81,7 @@ def simgrid(ranks: int, folder: Path) -> tuple[float, float]:
     platform.write_text(PLATFORM.format(last=ranks - 1))
     subprocess.run(["smpicc", "-O2", source, "-o", program], check=True)
     settings = ["--cfg=smpi/simulate-computation:no", "--cfg=smpi/coll-selector:mpich"]
+    settings.append("--cfg=contexts/stack-size:256")  # KiB; the default reserves 8 GiB in all
     words = ["-np", str(ranks), "-platform", str(platform), *settings, str(program), *ARGUMENTS]
     return timed("smpirun", *words, runs=1)[:2]
 

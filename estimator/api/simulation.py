@@ -10,6 +10,7 @@ from estimator.cost.computation import Placement
 from estimator.network.fabric import Mapping, fabric_of
 from estimator.network.goal.reading import read
 from estimator.network.graph import LogGOPS
+from estimator.network.programs.execution import check_ranks
 from estimator.network.programs.simulation import simulate
 from estimator.network.results import Simulation
 from estimator.network.simulation import Wishes, simulate_graph
@@ -44,6 +45,7 @@ def run(request: Request, extras: Extras, progress: Progress) -> Simulation:
         timeline=extras.timeline,
         goal=extras.goal,
     )
+    check_ranks(request.ranks)
     machine, mapping = machine_of(request), _MAPPINGS[extras.mapping]
     if not any(path.suffix.lower() == ".goal" for path in request.paths):
         options = options_of(request, machine)

@@ -15,7 +15,7 @@ from estimator.network.fabric import fabric_of
 from estimator.network.observations import Observations
 from estimator.network.programs import doubts, lowering
 from estimator.network.programs.bookings import Bookings
-from estimator.network.programs.execution import Effort, execute
+from estimator.network.programs.execution import Effort, check_ranks, execute
 from estimator.skeleton.nodes import Compute, Region, Scope, Skeleton
 from estimator.symbolic.values import Array
 
@@ -65,6 +65,8 @@ def predict(
     """The front ends' `warnings` may excuse a deadlock."""
     placement = Placement(machine, min(ranks_per_node, skeleton.ranks), threads)
     steps = lower(skeleton)
+    if steps[-1].communicates:
+        check_ranks(skeleton.ranks)
     computation = Computation(steps, placement, progress)
     progress("timing the communication")
     doubt = doubts.doubt_about(skeleton, warnings)

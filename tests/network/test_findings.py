@@ -128,6 +128,11 @@ def test_a_program_that_mpich_runs_has_no_deadlock(program, body):
     ("body", "ranks", "finding"),
     [
         ("SEND(1, next, 0);\nRECV(1, last, 0);", 4, ("needs-buffering", 0)),
+        (
+            "MPI_Isend(a, 1, MPI_DOUBLE, next, 0, W, r);\nMPI_Wait(r, &s); RECV(1, last, 0);",
+            2,
+            ("needs-buffering", 0),
+        ),
         ("if (me) SEND(2, 0, 0);\nelse RECV(1, 1, 0);", 2, ("truncated-message", 1)),
         ("if (me) SEND(2, 0, 0);", 2, ("unmatched-send", 0)),
         ("MPI_Irecv(b, 1, MPI_DOUBLE, last, 0, W, r);", 2, ("unmatched-receive", 0)),
@@ -187,3 +192,8 @@ def test_exported_goal_runs_like_its_source(write, capsys, example):
     slices = [one for one in json.loads(Path("t.json").read_text())["traceEvents"] if "dur" in one]
     last = max(one["ts"] + one["dur"] for one in slices)
     assert last == pytest.approx(first["time"]["total"] * 1e6, rel=1e-4)
+
+
+def test_too_many_ranks_are_refused_at_once(capsys):
+    assert run(["simulate", str(EXAMPLES / "heat2d.c"), "-n", "4000000"]) == 2
+    assert "up to 2,097,152 ranks" in capsys.readouterr().err

@@ -150,3 +150,19 @@ def test_work_that_passes_from_rank_to_rank_makes_the_others_wait():
 
     run = runner(loop(1000, panel), ranks=4)(SHORT_CUTS)
     assert end(run) == pytest.approx(1000 * 10_000e3, rel=0.01)
+
+
+@pytest.mark.parametrize("effort", [EXACT, SHORT_CUTS])
+def test_sweeping_out_old_causes_keeps_the_critical_path(monkeypatch, effort):
+    body = loop(
+        200, lambda _: [work(each([5, 90, 5, 5])), *exchange(4, 100), collective("barrier", 4)]
+    )
+    run = runner(body, ranks=4)
+    unswept = run(effort).outcome
+    monkeypatch.setattr(loading, "compiled", lambda: None)
+    monkeypatch.setattr("estimator.network.core.transport.SWEEP_AFTER", -120)
+    monkeypatch.setattr("estimator.network.programs.execution.SLICE", 7)
+    path = run(effort).outcome.trace.critical_path
+    assert path == unswept.trace.critical_path
+    assert max(path.values()) == (pytest.approx(200 * 90e3), 1)
+    assert sum(time for time, _ in path.values()) == pytest.approx(unswept.finish.max())

@@ -31,9 +31,12 @@ if TYPE_CHECKING:
     from estimator.symbolic.values import Array
 
 MAX_RANKS = 2**21
-_TOO_MANY_RANKS = Diagnostic(
-    "too-many-ranks", f"communication can be simulated for up to {MAX_RANKS:,} ranks"
-)
+
+
+def check_ranks(ranks: int) -> None:
+    if ranks > MAX_RANKS:
+        message = f"communication can be simulated for up to {MAX_RANKS:,} ranks"
+        raise InputError(Diagnostic("too-many-ranks", message))
 
 
 class Effort(NamedTuple):
@@ -82,8 +85,6 @@ def execute(
     ends_at: Literal["end", "sure deadlock", "hang"] = "end",
 ) -> Execution:
     """`doubt` says why the skeleton's communication may not be the program's."""
-    if program.ranks > MAX_RANKS:
-        raise InputError(_TOO_MANY_RANKS)
     state = State(
         frames=np.zeros((program.ranks, max(1, program.depths.max()), c.FRAME_COLUMNS), np.int64),
         spent=np.zeros((max(1, len(program.accounts)), program.ranks, 3)),
