@@ -28,6 +28,7 @@ MAX_PATHS = 600  # accesses in the program's text, with calls written out
 USUAL_LENGTH = 600_000  # of a trace for one level
 MAX_LENGTH = 2_000_000  # when no shorter one will do
 SHORT = 50_000  # a trace that needs no shortening
+MAX_ADDRESS = 2**60  # traces are made of 64-bit integers
 NEGLIGIBLE = 0.002  # of a level's misses
 
 # Rough errors, to rank samples by: of iterations with so much effort, and of a single set.
@@ -84,7 +85,8 @@ def simulate(
         return
     paths, line = paths_to(blocks, program, rank), levels[0].line
     habits, bases = habits_of(paths, line), addresses(analysis.extents)
-    if not habits.keys() <= analysis.loops.keys():
+    end = max(bases[number] + extent.size for number, extent in analysis.extents.items())
+    if end > MAX_ADDRESS or not habits.keys() <= analysis.loops.keys():
         return
     caches, options = [levels[at] for at in private], list[_Option]()
     traced: tuple[_Sample, Trace] | None = None

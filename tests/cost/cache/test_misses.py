@@ -180,6 +180,12 @@ def test_a_stream_misses_once_a_line_at_any_size():
     assert misses == {"L1": 10**12, "L2": 10**12}
 
 
+def test_arrays_too_large_for_a_trace_are_left_to_footprints():
+    a, b = array(2**60), array(2**60)
+    misses = timed(loop(8000, lambda i: block(a(i), b(i)))).program.cache_misses
+    assert misses == {"L1": 2000, "L2": 2000}
+
+
 def test_a_later_nest_finds_what_an_earlier_one_left():
     a = array(4000)
     first, second = (loop(4000, lambda i: block(a(i))) for _ in range(2))
