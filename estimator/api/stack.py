@@ -16,7 +16,7 @@ from estimator.diagnostics import Diagnostic, InputError
 
 RECURSION_LIMIT = 50_000
 STACK_BYTES = 512 * 2**20  # address space: only the pages that are used take memory
-_OBJECTS_PER_COLLECTION = 200_000  # the trees hold no cycles, so looking often only costs time
+_OBJECTS_PER_COLLECTION = 2_000_000  # the trees hold no cycles, so looking often only costs time
 
 _T = TypeVar("_T")
 _ONE_AT_A_TIME = threading.Lock()  # the limit is the whole process's, and so is fparser's state

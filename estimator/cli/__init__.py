@@ -1,5 +1,6 @@
 """The `p3t` command: sets the process up, and turns every way of ending into an exit status."""
 
+import gc
 import io
 import os
 import signal
@@ -9,6 +10,7 @@ from typing import NoReturn
 from estimator.diagnostics import Diagnostic, InputError
 
 BAD_INPUT, INTERNAL_ERROR, INTERRUPTED, CLOSED_PIPE = 2, 70, 130, 141
+_OBJECTS_PER_COLLECTION = 2_000_000  # collecting at the usual rate takes a third of a large run
 
 
 def main() -> NoReturn:
@@ -19,7 +21,10 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    status = run(sys.argv[1:])
+    gc.freeze()  # spares the last collection
+    sys.exit(status)
 
 
 def run(words: list[str]) -> int:
