@@ -1,11 +1,11 @@
 /* Two-rank communication patterns.  Usage: patterns PATTERN BYTES REPEATS
-   Prints the time of `run` in each of several turns. */
+   Prints the time of `run` in each of several turns, and that of a short message before and after. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { TURNS = 5, STAGES = 10 };
+enum { TURNS = 5, STAGES = 10, PROBES = 200 };
 #define WORLD MPI_COMM_WORLD
 
 static void run(const char *pattern, int rank, char *out, char *in, int bytes, int repeats) {
@@ -34,6 +34,17 @@ static void run(const char *pattern, int rank, char *out, char *in, int bytes, i
     for (int i = 0; i < repeats; i++) MPI_Allreduce(out, in, bytes / 8, MPI_DOUBLE, MPI_SUM, WORLD);
 }
 
+/* Shows how far apart the cores are just now: a hypervisor may move them. */
+static double probe(int rank) {
+  MPI_Barrier(WORLD);
+  double start = MPI_Wtime();
+  for (int i = 0; i < PROBES; i++) {
+    if (rank == i % 2) MPI_Send(NULL, 0, MPI_BYTE, 1 - rank, 1, WORLD);
+    else MPI_Recv(NULL, 0, MPI_BYTE, 1 - rank, 1, WORLD, MPI_STATUS_IGNORE);
+  }
+  return (MPI_Wtime() - start) / PROBES;
+}
+
 int main(int argc, char **argv) {
   int rank, bytes = atoi(argv[2]), repeats = atoi(argv[3]);
   MPI_Init(&argc, &argv);
@@ -41,10 +52,12 @@ int main(int argc, char **argv) {
   size_t room = (size_t)bytes * (strcmp(argv[1], "pipeline") ? 1 : STAGES);
   char *out = memset(malloc(bytes), 0, bytes), *in = memset(malloc(room), 0, room);
   for (int turn = 0; turn < TURNS; turn++) {
+    double before = probe(rank);
     MPI_Barrier(WORLD);
     double start = MPI_Wtime();
     run(argv[1], rank, out, in, bytes, repeats);
-    if (rank == 0) printf("%g\n", MPI_Wtime() - start);
+    double time = MPI_Wtime() - start, after = probe(rank);
+    if (rank == 0) printf("%g %g %g\n", time, before, after);
   }
   MPI_Finalize();
   return 0;

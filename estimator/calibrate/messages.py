@@ -11,6 +11,7 @@ from itertools import pairwise
 from estimator.calibrate.host import layout, size_text
 from estimator.calibrate.programs import Program, bundled
 from estimator.calibrate.results import Measured, Results
+from estimator.calibrate.speeds import Prevailing
 
 _LEAST_SLOPE = 1e-12  # seconds a byte, where noise makes the longer message the faster
 
@@ -26,21 +27,22 @@ def _rate(seconds_a_byte: float) -> str:
 def figures(results: Results) -> Iterator[Measured]:
     for link in ("within_node", "between_nodes"):
         if f"{link}.eager_limit" in results.facts:
-            for one in (*_sizes(results, link), _crowd(results, link)):
+            speed = Prevailing(results, link)
+            for one in (*_sizes(results, link, speed), _crowd(results, link, speed)):
                 basis = tuple(f"{link}.{name}" for name in one.basis)
                 yield one._replace(key=f"network.{link}.{one.key}", basis=basis)
+    if "combine" in results:
+        rate, method = _rate(results.median("combine")), "MPI_Reduce_local on doubles"
+        yield Measured("network.collectives.reduce_bandwidth", rate, method, ("combine",))
     if short := results.facts.get("allreduce_short"):
         method = "the default of MPICH from release 4"
         yield Measured("network.collectives.allreduce_short", size_text(int(short)), method)
 
 
-def _sizes(results: Results, link: str) -> Iterator[Measured]:
+def _sizes(results: Results, link: str, speed: Prevailing) -> Iterator[Measured]:
     limit = int(results.facts[f"{link}.eager_limit"])
     trip, send, gap = (
-        {
-            size: results.median(f"{link}.{what}.{size}")
-            for size in results.numbered(f"{link}.{what}")
-        }
+        {size: speed.median(f"{what}.{size}") for size in results.numbered(f"{link}.{what}")}
         for what in ("trip", "send", "gap")
     )
     shortest = min(trip)
@@ -65,24 +67,28 @@ def _sizes(results: Results, link: str) -> Iterator[Measured]:
             latency, slope = 0, ((trip[low] - fixed) / low + (trip[high] - fixed) / high) / 2
         place = "" if low == shortest else f"from_size.{size_text(low)}."
         basis = f"trip.{low}", f"trip.{high}"
-        yield Measured(f"{place}latency", _time(latency), "ping-pong", basis[:1])
-        yield Measured(f"{place}bandwidth", _rate(slope), "ping-pong", basis[1:])
+        yield Measured(f"{place}latency", _time(latency), f"ping-pong{speed.remark}", basis[:1])
+        yield Measured(f"{place}bandwidth", _rate(slope), f"ping-pong{speed.remark}", basis[1:])
         if high <= limit:
             copying = min((send[high] - send[low]) / (high - low), slope)
             method = "the time in a send"
             yield Measured(f"{place}copy_bandwidth", _rate(copying), method, (f"send.{high}",))
 
 
-def _crowd(results: Results, link: str) -> Measured:
+def _crowd(results: Results, link: str, speed: Prevailing) -> Measured:
     """Within a node every core copies for itself, so a few ranks do not show the limit."""
     senders, cores = results.numbered(f"{link}.crowd")[0], layout(results).cores
-    seconds = results.median(f"{link}.crowd.{senders}")
+    seconds = speed.median(f"crowd.{senders}")
     method = f"exchanges by {senders} of the node's ranks at once"
     if link == "within_node" and senders < cores:
         seconds *= senders / cores
         if (streams := f"threads.triad.{cores}") in results:
             seconds = max(seconds, 2 * results.median(streams))
         method += f", scaled to {cores} within the memory's bandwidth"
+    low, high = results.numbered(f"{link}.trip")[-2:]
+    alone = (speed.median(f"trip.{high}") - speed.median(f"trip.{low}")) / (high - low)
+    if 0 < alone < seconds:  # the node must not hold a lone message below its measured rate
+        return Measured("node_bandwidth", _rate(alone), "the longest ping-pong", (f"trip.{high}",))
     return Measured("node_bandwidth", _rate(seconds), method, (f"crowd.{senders}",))
 
 

@@ -48,6 +48,33 @@ def test_size_ranges_give_back_the_time_of_a_message(size):
     assert (link.copy_bandwidth.amount, link.node_bandwidth.amount) == approx((10e9, 12e9))
 
 
+@pytest.mark.parametrize(("slow_rounds", "factor", "word"), [(4, 1, "faster"), (6, 3, "slower")])
+def test_a_link_with_two_speeds_is_taken_at_the_commoner(slow_rounds, factor, word):
+    """By chance, long messages met mostly the rarer speed."""
+    lines = []
+    for size in (8, 64, 512, 4096, 4097, 2**14, 2**18, 2**22):
+        slow = slow_rounds if size < 2**18 else 10 - slow_rounds
+        for times in [3] * slow + [1] * (10 - slow):
+            name, seconds = f"between_nodes.batches.trip.{size}", times * kits.trip(size)
+            lines.append(f"samples {name} {seconds} {times}e-6 {times}e-6\n")
+    machine = read(WHOLE.replace("end messages", "".join(lines) + "end messages"))
+    link = machine.network.between_nodes
+    rates = [one.bandwidth.amount * factor for one in (link, *link.from_size.values())]
+    assert rates == approx([2e9] * 3 + [8e9] * 3, rel=1e-3)
+    assert f"{word} of two speeds 3.0" in sources(machine)["network.between_nodes.latency"]
+
+
+def test_a_node_carries_at_least_what_one_message_does():
+    crowds = (kits.samples("between_nodes.crowd.4", 1 / rate) for rate in (12e9, 3e9))
+    link = read(WHOLE.replace(*crowds)).network.between_nodes
+    assert link.node_bandwidth.amount == approx(8e9)
+
+
+def test_the_rate_of_a_reduction_is_the_library_s():
+    text = WHOLE.replace("end messages", kits.samples("combine", 1 / 5e9) + "end messages")
+    assert read(text).network.collectives.reduce_bandwidth.amount == approx(5e9)
+
+
 def test_sources_give_spreads_and_mark_what_was_not_measured():
     found = sources(read(kits.HEADING + kits.HOST + kits.messages() + kits.threads(0.03)))
     assert found["node.barrier"].endswith("spread 3.0%")

@@ -9,12 +9,14 @@
 #include <string.h>
 #include <time.h>
 
-enum { DATA, ORDER, GO };                            /* tags */
-enum { STOP, BOUNCE, STREAM, ANSWER, RECEIVE_LATE }; /* what a partner is told to do */
+enum { DATA, ORDER, GO };                                   /* tags */
+enum { STOP, BOUNCE, STREAM, ANSWER, RECEIVE_LATE, PROBE }; /* what a partner is told to do */
 enum { LONGEST = 16 << 20, SHARED = 1 << 20, WINDOW = 32, SAMPLES = 9, MOST_SIZES = 40 };
+enum { PROBES = 100, COMBINED = 16384 /* doubles */ };
 
 static int rank, ranks, partner;
 static char *buffer;
+static double last_probe;
 
 static void send_to(int peer, long bytes, int tag) {
   MPI_Send(buffer, (int)bytes, MPI_BYTE, peer, tag, MPI_COMM_WORLD);
@@ -29,12 +31,29 @@ static void order(long what, long bytes, long repeats) {
   MPI_Send(words, 3, MPI_LONG, partner, ORDER, MPI_COMM_WORLD);
 }
 
+/* An empty message's time, which shows how far apart the two cores are just now. */
+static double probe(void) {
+  double start = 0;
+  for (int at = -2; at < PROBES; at++) {
+    if (at == 0) start = p3t_now();
+    if ((rank == 0) == (at % 2 == 0)) send_to(partner, 0, DATA);
+    else receive_from(partner, 0, DATA);
+  }
+  return (p3t_now() - start) / PROBES;
+}
+
+static double ask_probe(void) {
+  order(PROBE, 0, 0);
+  return probe();
+}
+
 static void follow(void) {
   for (;;) {
     long words[3];
     MPI_Recv(words, 3, MPI_LONG, 0, ORDER, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     long what = words[0], bytes = words[1];
     if (what == STOP) return;
+    if (what == PROBE) probe();
     for (long repeat = 0; repeat < words[2]; repeat++) {
       if (what == RECEIVE_LATE) receive_from(0, 0, GO);
       for (int at = 0; at < (what == STREAM ? WINDOW : 1); at++) receive_from(0, bytes, DATA);
@@ -62,14 +81,40 @@ static void stream(void *data, long repeats) {
   }
 }
 
+/* The library's own loop for a sum, which may be far slower than the memory. */
+static void combine(void *data, long repeats) {
+  double *values = data;
+  while (repeats--) MPI_Reduce_local(values, values + COMBINED, COMBINED, MPI_DOUBLE, MPI_SUM);
+}
+
 static const char *named(const char *link, const char *what, long bytes) {
   static char name[64];
   snprintf(name, sizeof name, "%s.%s.%ld", link, what, bytes);
   return name;
 }
 
+/* Three numbers for a batch of samples: their median, and the probes before and after it. */
+static void note_batch(const char *link, const char *what, long bytes, double median, double after) {
+  char name[32];
+  double values[3] = {median, last_probe, after};
+  snprintf(name, sizeof name, "batches.%s", what);
+  p3t_samples(named(link, name, bytes), values, 3);
+  last_probe = after;
+}
+
+static int ascending(const void *left, const void *right) {
+  double a = *(const double *)left, b = *(const double *)right;
+  return (a > b) - (a < b);
+}
+
+static double print_samples(const char *name, double *samples) {
+  p3t_samples(name, samples, SAMPLES);
+  qsort(samples, SAMPLES, sizeof *samples, ascending);
+  return samples[SAMPLES / 2];
+}
+
 /* The time inside MPI_Send with nothing else under way, less that of reading the clock. */
-static void measure_send(const char *link, long bytes, double trip) {
+static double measure_send(const char *link, long bytes, double trip) {
   double samples[SAMPLES];
   long repeats = 1 + (long)(1e-4 / trip);
   order(ANSWER, bytes, SAMPLES * repeats);
@@ -83,7 +128,7 @@ static void measure_send(const char *link, long bytes, double trip) {
     }
     samples[at] = sum > 0 ? sum / repeats : 0;
   }
-  p3t_samples(named(link, "send", bytes), samples, SAMPLES);
+  return print_samples(named(link, "send", bytes), samples);
 }
 
 /* Whether a send ends before its receive is posted. A delay can only hide that, so try again. */
@@ -127,29 +172,36 @@ static int answers_promptly(const char *link) {
   return 0;
 }
 
-static void lead(const char *link, double seconds) {
-  double deadline = p3t_now() + seconds, round;
-  long sizes[MOST_SIZES], shortest = 8, limit = eager_limit();
+/* The sizes to be timed, with one on each side of the eager limit. */
+static int choose_sizes(long limit, long *sizes) {
+  long shortest = 8;
   int count = 0;
-  char name[64];
-  snprintf(name, sizeof name, "%s.eager_limit", link);
-  p3t_fact(name, "%ld", limit);
   for (long bytes = shortest; bytes == shortest || 4 * bytes <= limit; bytes *= 8)
     sizes[count++] = bytes;
   if (limit > shortest) sizes[count++] = limit;
   if (limit >= shortest) sizes[count++] = limit + 1;
   for (long bytes = 64; bytes <= LONGEST; bytes *= 4)
-    if (bytes > 2 * limit) sizes[count++] = bytes;
-  do {
-    double start = p3t_now(), share = 0.1 * seconds / count;
-    for (int at = 0; at < count; at++) {
-      double trip = p3t_time(named(link, "trip", sizes[at]), bounce, &sizes[at], 2, share);
-      if (at && sizes[at] > limit) continue;
-      p3t_time(named(link, "gap", sizes[at]), stream, &sizes[at], WINDOW, share);
-      measure_send(link, sizes[at], trip);
-    }
-    round = p3t_now() - start;
-  } while (p3t_now() + round < deadline);
+    if (2 * bytes > 3 * limit) sizes[count++] = bytes;
+  return count;
+}
+
+static void lead_round(const char *link, long limit, double seconds) {
+  static double operands[2 * COMBINED];
+  long sizes[MOST_SIZES];
+  int count = choose_sizes(limit, sizes);
+  double share = seconds / count;
+  last_probe = ask_probe();
+  for (int at = 0; at < count; at++) {
+    long bytes = sizes[at];
+    double trip = p3t_time(named(link, "trip", bytes), bounce, &bytes, 2, share);
+    note_batch(link, "trip", bytes, trip, ask_probe());
+    if (at && bytes > limit) continue;
+    double gap = p3t_time(named(link, "gap", bytes), stream, &bytes, WINDOW, share);
+    note_batch(link, "gap", bytes, gap, ask_probe());
+    double send = measure_send(link, bytes, trip);
+    note_batch(link, "send", bytes, send, ask_probe());
+  }
+  p3t_time("combine", combine, operands, COMBINED * sizeof *operands, share);
 }
 
 /* A barrier that leaves the cores to those who are measuring. */
@@ -165,6 +217,8 @@ static void meet(void) {
 /* Every rank of rank 0's node swaps long messages with its peer, all at once. */
 static void measure_crowd(const char *link, int peer, int senders) {
   double samples[SAMPLES];
+  int probes = rank == 0 || peer == 0;
+  if (probes) last_probe = probe();
   for (int at = -1; at < SAMPLES; at++) {
     MPI_Barrier(MPI_COMM_WORLD);
     double start = p3t_now();
@@ -175,21 +229,35 @@ static void measure_crowd(const char *link, int peer, int senders) {
     MPI_Barrier(MPI_COMM_WORLD);
     if (at >= 0) samples[at] = (p3t_now() - start) / (4.0 * SHARED * senders);
   }
-  if (rank == 0) p3t_samples(named(link, "crowd", senders), samples, SAMPLES);
+  double after = probes ? probe() : 0;
+  if (rank == 0)
+    note_batch(link, "crowd", senders, print_samples(named(link, "crowd", senders), samples), after);
 }
 
-/* Rank 0 and its peer are measured alone, then all pairs together. */
+/* In each round rank 0 and its peer are measured alone, then all pairs together. */
 static void measure_link(const char *link, int peer, int senders, double seconds) {
-  int usable = 0;
+  double deadline = p3t_now() + seconds;
+  long limit = -1;
   partner = peer;
-  if (rank == 0) {
-    if ((usable = answers_promptly(link))) lead(link, seconds);
-    order(STOP, 0, 0);
+  for (int more = 1; more;) {
+    double start = p3t_now();
+    if (rank == 0) {
+      if (limit < 0 && (more = answers_promptly(link))) {
+        char name[64];
+        snprintf(name, sizeof name, "%s.eager_limit", link);
+        p3t_fact(name, "%ld", limit = eager_limit());
+      }
+      if (more) lead_round(link, limit, 0.1 * seconds);
+      order(STOP, 0, 0);
+    }
+    if (peer == 0) follow();
+    meet();
+    MPI_Bcast(&more, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    if (!more) return;
+    measure_crowd(link, peer, senders);
+    more = 2 * p3t_now() - start < deadline;
+    MPI_Bcast(&more, 1, MPI_INT, 0, MPI_COMM_WORLD);
   }
-  if (peer == 0) follow();
-  meet();
-  MPI_Bcast(&usable, 1, MPI_INT, 0, MPI_COMM_WORLD);
-  if (usable) measure_crowd(link, peer, senders);
 }
 
 /* Left alone, the scheduler may keep two ranks that poll on one core. */
