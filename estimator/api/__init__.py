@@ -87,10 +87,11 @@ def simulate(
     match_table: int = 256,
     timeline: bool = False,
     goal: bool = False,
+    skeleton: bool = False,
     by_rank: bool = False,
     progress: Callable[[str], None] | None = None,
 ) -> Simulation:
-    """Simulate the messages of a program, or of a GOAL file.
+    """Simulate the messages of a program, a skeleton file or a GOAL file.
 
     The keywords are the options of `p3t simulate`. A deadlock is part of the result, and only bad
     input raises `InputError`.
@@ -98,5 +99,5 @@ def simulate(
     asked = request.checked(locals())
     from estimator.api.simulation import Extras, run
 
-    extras = Extras(mapping, loggops, exact, match_table, timeline, goal)
+    extras = Extras(mapping, loggops, exact, match_table, timeline, goal, skeleton)
     return run_deep(lambda: run(asked, extras, progress or (lambda _: None)))

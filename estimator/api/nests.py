@@ -56,7 +56,7 @@ class Nests:
     def _choose(self) -> kernels.Choice:
         asked = replace(self._request, symbols=())
         options = replace(stages.options_of(asked, self._machine), whole_code=True)
-        skeleton, warnings, _ = stages.skeleton_of(asked, options, self._progress)
+        skeleton, _, warnings, _ = stages.evaluated(asked, options, self._progress)
         untimed = self._machine.model_copy(update={"nests": None})
         placement = Placement(untimed, options.ranks_per_node, 1)
         choice = kernels.choose(skeleton, placement, self._progress)

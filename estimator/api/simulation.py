@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import isfinite
 
 from estimator.api.request import Request, count, refuse
-from estimator.api.stages import machine_of, options_of, ranks_per_node, skeleton_of
+from estimator.api.stages import machine_of, program_of, ranks_per_node
 from estimator.cost.computation import Placement
 from estimator.network.fabric import Mapping, fabric_of
 from estimator.network.goal.reading import read
@@ -14,6 +14,7 @@ from estimator.network.programs.execution import check_ranks
 from estimator.network.programs.simulation import simulate
 from estimator.network.results import Simulation
 from estimator.network.simulation import Wishes, simulate_graph
+from estimator.skeleton import files
 
 Progress = Callable[[str], None]
 
@@ -32,6 +33,7 @@ class Extras:
     match_table: int
     timeline: bool
     goal: bool
+    skeleton: bool
 
 
 def run(request: Request, extras: Extras, progress: Progress) -> Simulation:
@@ -48,12 +50,15 @@ def run(request: Request, extras: Extras, progress: Progress) -> Simulation:
     check_ranks(request.ranks)
     machine, mapping = machine_of(request), _MAPPINGS[extras.mapping]
     if not any(path.suffix.lower() == ".goal" for path in request.paths):
-        options = options_of(request, machine)
-        skeleton, warnings, notes = skeleton_of(request, options, progress)
+        saved, options = program_of(request, machine, progress)
+        check_ranks(options.ranks)
+        text = files.text_of(saved) if extras.skeleton else None
         placement = Placement(machine, options.ranks_per_node, options.threads)
         fabric = fabric_of(machine, options.ranks, options.ranks_per_node, mapping)
-        simulation = simulate(skeleton, warnings, placement, fabric, wishes, progress)
-        return replace(simulation, notes=(*notes, *simulation.notes))
+        simulation = simulate(saved.skeleton, saved.warnings, placement, fabric, wishes, progress)
+        return replace(simulation, notes=(*saved.notes, *simulation.notes), skeleton=text)
+    if extras.skeleton:
+        refuse("a GOAL file has no loops to make a skeleton of", "drop --skeleton")
     if len(request.paths) > 1:
         refuse("a GOAL file is simulated alone", "name one .goal file, or source files")
     progress(f"reading {request.paths[0]}")

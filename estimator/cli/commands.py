@@ -75,14 +75,15 @@ def estimate(
 ) -> None:
     """Predict a program's time, and the cost of each loop.
 
-    A PATH is a source file or a folder. The program's own arguments go after `--`. Settings not
-    given here are taken from the nearest p3t.toml.
+    A PATH is a source file, a folder or a skeleton. The program's own arguments go after `--`.
+    Settings not given here are taken from the nearest p3t.toml.
     """
     asked = options.chosen(locals())
     from dataclasses import replace
 
     from estimator import api
 
+    streams.check_distinct(asked.paths, [asked.output])
     with streams.progress() as progress:
         result = api.estimate(*asked.paths, **asked.keywords, progress=progress)
     result = replace(result, notes=(*asked.notes, *result.notes))

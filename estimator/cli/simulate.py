@@ -51,6 +51,10 @@ def simulate(
     goal: Annotated[
         Path | None, option("--goal", metavar="FILE", help="Write the program as GOAL.")
     ] = None,
+    skeleton: Annotated[
+        Path | None,
+        option("--skeleton", metavar="FILE", help="Save the program, to be a later run's PATH."),
+    ] = None,
     by_rank: options.ByRank = False,
     everything: Annotated[
         bool, typer.Option("--all", help="List every line, histogram and assumption.")
@@ -61,8 +65,8 @@ def simulate(
 ) -> None:
     """Simulate messages and their matching; find deadlocks.
 
-    A PATH is a source file, a folder or a .goal file. The program's own arguments go after `--`.
-    The exit status is 1 after a deadlock.
+    A PATH is a source file, a folder, a skeleton or a .goal file. The program's own arguments go
+    after `--`. The exit status is 1 after a deadlock.
     """
     asked = options.chosen(locals())
     from dataclasses import replace
@@ -70,9 +74,9 @@ def simulate(
     from estimator import api
     from estimator.reports import simulation_report
 
-    for file in filter(None, (timeline, goal)):
+    for file in filter(None, (timeline, goal, skeleton)):
         streams.check_writable(file)
-    streams.check_distinct(asked.paths, [timeline, goal, asked.output])
+    streams.check_distinct(asked.paths, [timeline, goal, skeleton, asked.output])
     asked.keywords.pop("symbols", None)  # p3t.toml may have them, for formulas
     with streams.progress() as progress:
         result = api.simulate(
@@ -84,11 +88,13 @@ def simulate(
             match_table=match_table,
             timeline=timeline is not None,
             goal=goal is not None,
+            skeleton=skeleton is not None,
             progress=progress,
         )
     result = replace(result, notes=(*asked.notes, *result.notes))
     streams.tell(result.warnings, "warning", asked.everything)
-    for path, text in ((timeline, result.timeline), (goal, result.goal)):
+    exports = (timeline, result.timeline), (goal, result.goal), (skeleton, result.skeleton)
+    for path, text in exports:
         if text is not None:
             streams.deliver(text, path)
     if asked.form == options.Format.JSON:

@@ -105,6 +105,7 @@ def _skeleton(evaluator: Evaluator) -> Skeleton:
         tuple(sorted(inputs.witnesses.items())),
         (*(apply("le0", sub(1, symbol)) for symbol in positive), *inputs.domain.values()),
         tuple(_in_doubt(evaluator).items()),
+        options.ranks_per_node if state.knows_nodes else None,
     )
 
 

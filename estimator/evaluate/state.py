@@ -79,6 +79,7 @@ class State:
         self.assumptions: dict[Hashable, Diagnostic] = {}
         # Routines that may run more often than was followed. None stands for the whole program.
         self.doubted: dict[str | None, bool] = {}
+        self.knows_nodes = False  # the program asked which ranks share a node
         self.escapes: tuple[Escape, ...] = ()
         self.sweeps: tuple[Sweep, ...] = ()
         self.loops: tuple[LoopRun, ...] = ()

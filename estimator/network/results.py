@@ -102,8 +102,8 @@ class Ranks:
 class Simulation:
     """`time` has the `total`, `compute`, `transfer` and `wait` of the rank that ends last.
 
-    If `deadlocked`, all figures are those up to the deadlock. `timeline` and `goal` are the texts
-    of those files, if they were asked for.
+    If `deadlocked`, all figures are those up to the deadlock. `timeline`, `goal` and `skeleton`
+    are the texts of those files, if they were asked for.
     """
 
     machine: str
@@ -123,3 +123,4 @@ class Simulation:
     notes: tuple[Diagnostic, ...] = ()
     timeline: str | None = None
     goal: str | None = None
+    skeleton: str | None = None

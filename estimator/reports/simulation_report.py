@@ -29,7 +29,7 @@ _METHODS = {
 
 def as_json(simulation: Simulation) -> str:
     report = {"format_version": FORMAT_VERSION, **_plain(simulation)}
-    for text in ("timeline", "goal"):
+    for text in ("timeline", "goal", "skeleton"):
         report.pop(text, None)
     return json.dumps(report, default=_plain, indent=2, allow_nan=False) + "\n"
 

@@ -222,6 +222,7 @@ class Skeleton:
     Formulas in the symbols hold where every `domain` value is 1. `regions` has each routine and
     loop of the routines that were called, whether or not the loop ran. `doubts` names counts that
     are assumed because the region might have run at times that `body` does not show.
+    `ranks_per_node` is set if the program asked which ranks share a node.
     """
 
     ranks: int
@@ -232,3 +233,4 @@ class Skeleton:
     symbols: tuple[tuple[str, int], ...] = ()
     domain: tuple[Value, ...] = ()
     doubts: tuple[tuple[Region, frozenset[str]], ...] = ()
+    ranks_per_node: int | None = None

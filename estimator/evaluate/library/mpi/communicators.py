@@ -62,6 +62,7 @@ def split(call: MpiCall) -> None:
 
 
 def split_by_node(call: MpiCall) -> None:
+    call.state.knows_nodes = True
     nodes = by_rank(np.arange(call.state.world.size) // call.state.options.ranks_per_node)
     _split(
         call,
