@@ -82,6 +82,12 @@ static int ascending(const void *left, const void *right) {
   return (a > b) - (a < b);
 }
 
+double p3t_median(const char *name, double *samples, int count) {
+  p3t_samples(name, samples, count);
+  qsort(samples, count, sizeof *samples, ascending);
+  return samples[count / 2];
+}
+
 double p3t_time(const char *name, p3t_kernel *kernel, void *data, double units, double seconds) {
   double samples[MOST_SAMPLES], deadline = p3t_now() + seconds;
   long repeats = 1;
@@ -90,7 +96,5 @@ double p3t_time(const char *name, p3t_kernel *kernel, void *data, double units, 
   while (repeats < 1L << 28 && timed(kernel, data, repeats) < SHORTEST_SAMPLE) repeats *= 2;
   while (count < FEWEST_SAMPLES || (count < MOST_SAMPLES && p3t_now() < deadline))
     samples[count++] = timed(kernel, data, repeats) / repeats / units;
-  p3t_samples(name, samples, count);
-  qsort(samples, count, sizeof *samples, ascending);
-  return samples[count / 2];
+  return p3t_median(name, samples, count);
 }

@@ -21,6 +21,9 @@ double p3t_time(const char *name, p3t_kernel *kernel, void *data, double units, 
 void p3t_samples(const char *name, const double *values, int count);
 void p3t_fact(const char *name, const char *format, ...);
 
+/* Prints the samples, then sorts them and returns their median. */
+double p3t_median(const char *name, double *samples, int count);
+
 /* Page-aligned and not yet touched; `free` releases it. */
 void *p3t_allocate(size_t bytes);
 

@@ -102,17 +102,6 @@ static void note_batch(const char *link, const char *what, long bytes, double me
   last_probe = after;
 }
 
-static int ascending(const void *left, const void *right) {
-  double a = *(const double *)left, b = *(const double *)right;
-  return (a > b) - (a < b);
-}
-
-static double print_samples(const char *name, double *samples) {
-  p3t_samples(name, samples, SAMPLES);
-  qsort(samples, SAMPLES, sizeof *samples, ascending);
-  return samples[SAMPLES / 2];
-}
-
 /* The time inside MPI_Send with nothing else under way, less that of reading the clock. */
 static double measure_send(const char *link, long bytes, double trip) {
   double samples[SAMPLES];
@@ -128,7 +117,7 @@ static double measure_send(const char *link, long bytes, double trip) {
     }
     samples[at] = sum > 0 ? sum / repeats : 0;
   }
-  return print_samples(named(link, "send", bytes), samples);
+  return p3t_median(named(link, "send", bytes), samples, SAMPLES);
 }
 
 /* Whether a send ends before its receive is posted. A delay can only hide that, so try again. */
@@ -230,8 +219,9 @@ static void measure_crowd(const char *link, int peer, int senders) {
     if (at >= 0) samples[at] = (p3t_now() - start) / (4.0 * SHARED * senders);
   }
   double after = probes ? probe() : 0;
-  if (rank == 0)
-    note_batch(link, "crowd", senders, print_samples(named(link, "crowd", senders), samples), after);
+  if (rank != 0) return;
+  double median = p3t_median(named(link, "crowd", senders), samples, SAMPLES);
+  note_batch(link, "crowd", senders, median, after);
 }
 
 /* In each round rank 0 and its peer are measured alone, then all pairs together. */
