@@ -28,3 +28,4 @@ class Options:
     symbols: tuple[str, ...] = ()
     settlements: tuple[Settlement, ...] = ()
     whole_code: bool = False  # keep blocks that cost nothing, such as `sum = 0`, for their code
+    without: frozenset[str] = frozenset()  # optimisations that an HPF compiler does not make

@@ -78,7 +78,7 @@ def _compile(frame: Frame, statement: ir.Stmt, following: ir.Stmt | None) -> Act
             return _stop(frame, statement, compiler)
         case ir.Unsupported():
             return _unsupported(frame, statement, compiler)
-        case ir.Label():
+        case ir.Label() | ir.Map() | ir.On():
             return state.check_steps
 
 

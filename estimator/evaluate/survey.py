@@ -54,6 +54,8 @@ def children(node: ir.Expr | ir.Stmt) -> tuple[ir.Expr | ir.Stmt | None, ...]:
             return node.status, node.message
         case ir.Unsupported():
             return node.clobbers
+        case ir.On():
+            return node.subscripts
     return ()
 
 

@@ -217,12 +217,19 @@ class Team:
 
 @dataclass(frozen=True)
 class Hints:
-    """What directives say of a loop."""
+    """What directives say of a loop.
+
+    HPF calls it `independent`, as a FORALL is; `new` and `reduced` have the addresses of the
+    variables in its NEW and REDUCTION clauses.
+    """
 
     trips: int | None = None
     workshare: Workshare | None = None
     simd: bool = False
     team: Team | None = None
+    independent: bool = False
+    new: tuple[Expr, ...] = ()
+    reduced: tuple[Expr, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -295,6 +302,88 @@ class Unsupported:
     clobbers: tuple[Expr, ...] = ()
 
 
+class Bounds(NamedTuple):
+    lower: Expr
+    extent: Expr
+    stride: Expr  # in bytes
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """An array or scalar that HPF maps, of `element` bytes each.
+
+    A template is a variable of one byte, with `element` and strides 0.
+    """
+
+    name: str
+    address: Expr
+    dimensions: tuple[Bounds, ...]
+    element: int
+
+
+class Format(NamedTuple):
+    """`sizes` has the k of BLOCK(k) or CYCLIC(k), or the address of GEN_BLOCK's `count` INTs."""
+
+    kind: Literal["block", "cyclic", "gen_block", "*"]
+    sizes: Expr | None = None
+    count: Expr | None = None
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """A format for each dimension. The grid that it is `onto` has an extent for each but `*`."""
+
+    formats: tuple[Format, ...]
+    onto: tuple[Expr, ...] | None = None
+
+
+class Aligned(NamedTuple):
+    """A subscript of an alignment's target: `stride * i + offset`, in the arrays' own bounds.
+
+    `i` subscripts this `dimension` of the aligned array, if any. With no `offset` it is `*`.
+    """
+
+    dimension: int | None
+    stride: Expr
+    offset: Expr | None
+
+
+@dataclass(frozen=True)
+class Alignment:
+    target: Mapped
+    subscripts: tuple[Aligned, ...]
+
+
+@dataclass(frozen=True)
+class Map:
+    """An HPF mapping takes effect: until the routine returns, or an allocation is freed.
+
+    A `dummy` is remapped on entry unless its `intent` is out, and on return unless it is in. If it
+    `inherits`, it has its actual's template, and with no `how` its distribution too. Otherwise no
+    `how` means replicated. `remap` is REDISTRIBUTE or REALIGN. `shadow` has widths below and above.
+    """
+
+    array: Mapped
+    how: Distribution | Alignment | None
+    span: Span
+    when: Literal["declared", "dummy", "remap"] = "declared"
+    intent: Literal["in", "out", "inout"] = "inout"
+    inherits: bool = False
+    shadow: tuple[tuple[int, int], ...] = ()
+
+
+@dataclass(frozen=True)
+class On:
+    """The owners of an element run what follows, up to the matching `On` that has no `home`.
+
+    A subscript is None where a whole range was named.
+    """
+
+    home: Mapped | None
+    subscripts: tuple[Expr | None, ...]
+    span: Span
+
+
 Stmt = (
     Store
     | Copy
@@ -308,6 +397,8 @@ Stmt = (
     | Return
     | Stop
     | Unsupported
+    | Map
+    | On
 )
 Body = tuple[Stmt, ...]
 
@@ -340,7 +431,8 @@ class Routine:
 
     A call may pass fewer arguments than there are parameters, or more. A main program's
     parameters, if it has any, are argc and argv. If `disjoint`, a compiler may take it that
-    differently named objects do not overlap, as it may in Fortran.
+    differently named objects do not overlap, as it may in Fortran. Of HPF's `extrinsic` routines,
+    a local one runs on each processor's own data, and a serial one on the first processor.
     """
 
     key: str
@@ -350,13 +442,15 @@ class Routine:
     span: Span
     main: bool = False
     disjoint: bool = False
+    extrinsic: Literal["", "pure", "local", "serial"] = ""
 
 
 @dataclass(frozen=True)
 class Unit:
     """What one file gives. `setup` initialises its statics before the program starts.
 
-    `overridden` has the `--set` and `--symbol` names that were constants or macros here.
+    `overridden` has the `--set` and `--symbol` names that were constants or macros here. It is
+    `mapped` if it is part of an HPF program.
     """
 
     file: str
@@ -364,3 +458,4 @@ class Unit:
     setup: Body = ()
     overridden: frozenset[str] = frozenset()
     warnings: tuple[Diagnostic, ...] = ()
+    mapped: bool = False

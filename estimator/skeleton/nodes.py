@@ -186,16 +186,36 @@ class If:
     body: Block
 
 
+class Movement(NamedTuple):
+    """What an HPF compiler sends of an array for one line, and the loop or line that it precedes."""
+
+    pattern: str
+    array: str
+    placed: Span
+
+
+class Distributed(NamedTuple):
+    """An HPF array or template, as a DISTRIBUTE or, if `dynamic`, a REDISTRIBUTE deals it out."""
+
+    name: str
+    span: Span
+    extents: tuple[int, ...]
+    formats: tuple[str, ...]
+    grid: tuple[int, ...]
+    dynamic: bool = False
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Region:
-    """A routine, or a loop in one, as the report lists it. Regions are equal by identity."""
+    """A routine, or a loop or transfer in one, as the report lists it. Equal by identity."""
 
-    kind: Literal["routine", "loop"]
+    kind: Literal["routine", "loop", "transfer"]
     routine: str
     span: Span
     workshare: Workshare | None = None
     simd: bool = False
     source: Routine | For | While | None = field(default=None, repr=False)
+    movement: Movement | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -222,7 +242,8 @@ class Skeleton:
     Formulas in the symbols hold where every `domain` value is 1. `regions` has each routine and
     loop of the routines that were called, whether or not the loop ran. `doubts` names counts that
     are assumed because the region might have run at times that `body` does not show.
-    `ranks_per_node` is set if the program asked which ranks share a node.
+    `ranks_per_node` is set if the program asked which ranks share a node. An HPF program has
+    `distributions`, and counts its iterations in its `sequential` form.
     """
 
     ranks: int
@@ -234,3 +255,5 @@ class Skeleton:
     domain: tuple[Value, ...] = ()
     doubts: tuple[tuple[Region, frozenset[str]], ...] = ()
     ranks_per_node: int | None = None
+    distributions: tuple[Distributed, ...] = ()
+    sequential: Block | None = None
