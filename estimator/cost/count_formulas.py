@@ -31,6 +31,7 @@ _CONTAINED = {"flops": "flops", "messages": "messages", "bytes": "bytes"}
 _FIGURES = {  # by the kind of region, the figure behind each name
     "routine": {"calls": "entries", **_CONTAINED},
     "loop": {"iterations": "trips", **_CONTAINED},
+    "transfer": {"messages": "messages", "bytes": "bytes"},
 }
 
 

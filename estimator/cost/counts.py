@@ -5,7 +5,7 @@ fractional until here, where they are rounded rank by rank.
 """
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -27,7 +27,8 @@ class Tally:
     """Counts that include all that a region contains. Arrays are read-only, one entry a rank.
 
     `entries` are the calls of a routine or the runs of a loop, and `iterations` a loop's own.
-    An array holds Python ints if its sum might not fit in int64.
+    An array holds Python ints if its sum might not fit in int64. An HPF loop also has the
+    iterations of the `sequential` program.
     """
 
     entries: Array
@@ -39,6 +40,7 @@ class Tally:
     replicated_flops: int
     assumed: frozenset[str]
     formulas: dict[str, str] = field(default_factory=dict)
+    sequential: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +54,26 @@ class Counts:
 
 
 def count(skeleton: Skeleton) -> Counts:
+    counts = _count(skeleton)
+    if skeleton.sequential is None:
+        return counts
+    alone = _count(replace(skeleton, body=skeleton.sequential))
+    regions = {
+        region: _as_sequential(tally, alone.regions[region]) if region.kind == "loop" else tally
+        for region, tally in counts.regions.items()
+    }
+    return replace(
+        counts, regions=regions, domain=tuple(dict.fromkeys(counts.domain + alone.domain))
+    )
+
+
+def _as_sequential(tally: Tally, alone: Tally) -> Tally:
+    formulas = {name: text for name, text in tally.formulas.items() if name != "iterations"}
+    formulas |= {name: text for name, text in alone.formulas.items() if name == "iterations"}
+    return replace(tally, sequential=round(alone.iterations.sum()), formulas=formulas)
+
+
+def _count(skeleton: Skeleton) -> Counts:
     shapes = Shapes(replicated(skeleton.body) if skeleton.ranks > 1 else ())
     program = shapes.of(skeleton.body)
     ranks, labels = rank_classes(shapes.values(), np.arange(skeleton.ranks))

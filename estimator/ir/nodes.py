@@ -326,7 +326,7 @@ class Format(NamedTuple):
 
     kind: Literal["block", "cyclic", "gen_block", "*"]
     sizes: Expr | None = None
-    count: Expr | None = None
+    count: Expr | None = None  # type: ignore[assignment]  # hides tuple.count
 
 
 @dataclass(frozen=True)

@@ -187,7 +187,7 @@ class If:
 
 
 class Movement(NamedTuple):
-    """What an HPF compiler sends of an array for one line, and the loop or line that it precedes."""
+    """What an HPF compiler sends of an array for a line, and the loop or line that it precedes."""
 
     pattern: str
     array: str
