@@ -23,8 +23,13 @@ from estimator.ir.nodes import Routine, Unit
 _STACK_DEPTH = 10_000  # a sum of n terms is a tree n deep
 
 
-def read(sources: Sequence[Source], progress: Callable[[str], None]) -> list[Unit]:
-    """One unit for each source, in their order."""
+def read(
+    sources: Sequence[Source],
+    progress: Callable[[str], None],
+    processors: int = 1,
+    distribute: Sequence[str] = (),
+) -> list[Unit]:
+    """One unit for each source, in their order. The last two arguments are for HPF."""
     with _deep_stack():
         progress(f"parsing {len(sources)} Fortran file{'s' * (len(sources) != 1)}")
         prepared = [prepare(source) for source in sources]
