@@ -12,6 +12,7 @@ if TYPE_CHECKING:
         Advice,
         ArrayMisses,
         ByRank,
+        Distribution,
         Estimate,
         Figures,
         Loop,
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
         Routine,
         Simulation,
         Time,
+        Transfer,
         estimate,
         simulate,
     )
@@ -29,6 +31,7 @@ __all__ = [
     "ArrayMisses",
     "ByRank",
     "Diagnostic",
+    "Distribution",
     "Estimate",
     "Figures",
     "InputError",
@@ -38,6 +41,7 @@ __all__ = [
     "Simulation",
     "Span",
     "Time",
+    "Transfer",
     "estimate",
     "simulate",
 ]

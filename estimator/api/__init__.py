@@ -8,12 +8,14 @@ from estimator.api.results import (
     Advice,
     ArrayMisses,
     ByRank,
+    Distribution,
     Estimate,
     Figures,
     Loop,
     Reuse,
     Routine,
     Time,
+    Transfer,
 )
 from estimator.api.stack import run_deep
 from estimator.diagnostics import Diagnostic, InputError, Span
@@ -24,6 +26,7 @@ __all__ = [
     "ArrayMisses",
     "ByRank",
     "Diagnostic",
+    "Distribution",
     "Estimate",
     "Figures",
     "InputError",
@@ -33,6 +36,7 @@ __all__ = [
     "Simulation",
     "Span",
     "Time",
+    "Transfer",
     "estimate",
     "simulate",
 ]
@@ -52,6 +56,8 @@ def estimate(
     set: Mapping[str, str | int | float] | None = None,
     symbols: Iterable[str] = (),
     assume: Iterable[str] = (),
+    distribute: Iterable[str] = (),
+    without: Iterable[str] = (),
     arguments: Iterable[str] = (),
     by_rank: bool = False,
     progress: Callable[[str], None] | None = None,
@@ -83,6 +89,8 @@ def simulate(
     set: Mapping[str, str | int | float] | None = None,
     exact: bool = False,
     assume: Iterable[str] = (),
+    distribute: Iterable[str] = (),
+    without: Iterable[str] = (),
     arguments: Iterable[str] = (),
     match_table: int = 256,
     timeline: bool = False,

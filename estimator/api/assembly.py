@@ -8,15 +8,26 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from estimator.api.locality import advice, explained
-from estimator.api.results import ByRank, Estimate, Figures, Loop, Routine, Time
+from estimator.api.results import (
+    ByRank,
+    Distribution,
+    Estimate,
+    Figures,
+    Loop,
+    Routine,
+    Time,
+    Transfer,
+)
 from estimator.diagnostics import Diagnostic
 
 if TYPE_CHECKING:
     from estimator.cost.counts import Counts, Tally
     from estimator.evaluate.options import Options
     from estimator.network.timing import Timing
-    from estimator.skeleton.nodes import Region, Skeleton
+    from estimator.skeleton.nodes import Distributed, Region, Skeleton
     from estimator.symbolic.values import Array
+
+Part = Routine | Loop | Transfer
 
 
 def assemble(
@@ -41,6 +52,7 @@ def assemble(
         by_rank=_by_rank(counts.program, **seconds) if by_rank else None,
     )
     assumptions = dict.fromkeys((*skeleton.assumptions, *counts.assumptions, *timing.assumptions))
+    distributed = sorted(dict.fromkeys(skeleton.distributions), key=lambda one: one.span)
     return Estimate(
         machine=machine,
         ranks=skeleton.ranks,
@@ -55,10 +67,12 @@ def assemble(
         warnings=tuple(dict.fromkeys(warnings)),
         notes=tuple(dict.fromkeys((*notes, *skeleton.notes))),
         advice=tuple(advice(timing.locality, timing.regions)),
+        transfers=tuple(part for part in parts if isinstance(part, Transfer)),
+        distributions=tuple(map(_distribution, distributed)),
     )
 
 
-def _part(region: Region, tally: Tally, timing: Timing, by_rank: bool) -> Routine | Loop:
+def _part(region: Region, tally: Tally, timing: Timing, by_rank: bool) -> Part:
     file, line, column = region.span
     if region.kind == "routine":
         return Routine(
@@ -69,6 +83,18 @@ def _part(region: Region, tally: Tally, timing: Timing, by_rank: bool) -> Routin
             line=line,
             calls=_total(tally.entries),
         )
+    if region.movement:
+        return Transfer(
+            **_figures(tally, timing, region),
+            by_rank=_by_rank(tally) if by_rank else None,
+            routine=region.routine,
+            file=file,
+            line=line,
+            array=region.movement.array,
+            pattern=region.movement.pattern,
+            placed=region.movement.placed.line,
+            runs=_total(tally.entries),
+        )
     return Loop(
         **_figures(tally, timing, region),
         by_rank=_by_rank(tally, iterations=_whole(tally.iterations)) if by_rank else None,
@@ -77,7 +103,19 @@ def _part(region: Region, tally: Tally, timing: Timing, by_rank: bool) -> Routin
         line=line,
         column=column,
         runs=_total(tally.entries),
-        iterations=_total(tally.iterations),
+        iterations=_total(tally.iterations) if tally.sequential is None else tally.sequential,
+    )
+
+
+def _distribution(distributed: Distributed) -> Distribution:
+    return Distribution(
+        name=distributed.name,
+        file=distributed.span.file,
+        line=distributed.span.line,
+        extents=tuple(map(int, distributed.extents)),
+        formats=distributed.formats,
+        grid=tuple(map(int, distributed.grid)),
+        dynamic=distributed.dynamic,
     )
 
 
@@ -133,16 +171,16 @@ def _total(counts: Array) -> int:
     return total
 
 
-def _at_stake(assumption: Diagnostic, parts: Sequence[Routine | Loop]) -> float:
+def _at_stake(assumption: Diagnostic, parts: Sequence[Part]) -> float:
     """The seconds that an assumption bears on.
 
-    One about a loop bears on the whole loop. Any other is charged the own time of the nearest
-    loop or routine above it that has assumed counts. One with no place bears on everything.
+    One about a loop or transfer bears on all of it. Any other is charged the own time of the
+    nearest part above it that has assumed counts. One with no place bears on everything.
     """
     if assumption.span is None:
         return float("inf")
     file, line, _ = assumption.span
     above = [part for part in parts if part.file == file and part.line <= line]
-    if loops := [part for part in above if isinstance(part, Loop) and part.line == line]:
-        return max(loop.time.total for loop in loops)
+    if here := [part for part in above if not isinstance(part, Routine) and part.line == line]:
+        return max(part.time.total for part in here)
     return next((part.time.own for part in reversed(above) if part.assumed), 0.0)

@@ -55,12 +55,11 @@ class Nests:
 
     def _choose(self) -> kernels.Choice:
         asked = replace(self._request, symbols=())
-        options = replace(stages.options_of(asked, self._machine), whole_code=True)
-        skeleton, _, warnings, _ = stages.evaluated(asked, options, self._progress)
+        saved, options = stages.evaluated(asked, self._machine, self._progress, whole_code=True)
         untimed = self._machine.model_copy(update={"nests": None})
         placement = Placement(untimed, options.ranks_per_node, 1)
-        choice = kernels.choose(skeleton, placement, self._progress)
-        return choice._replace(warnings=[*warnings, *choice.warnings])
+        choice = kernels.choose(saved.skeleton, placement, self._progress)
+        return choice._replace(warnings=[*saved.warnings, *choice.warnings])
 
     def added(
         self, host: Calibration | None, results: Results, file: str, target: Path | None

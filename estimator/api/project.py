@@ -52,6 +52,8 @@ _KINDS = {
     "set": _TABLE,
     "symbols": _TEXTS,
     "assume": _TEXTS,
+    "distribute": _TEXTS,
+    "without": _TEXTS,
     "arguments": _TEXTS,
     "by_rank": _SWITCH,
     "all": _SWITCH,
@@ -73,6 +75,7 @@ _CHECKS: dict[str, Callable[[Any], object]] = {
     "set": partial(request.definitions, "--set"),
     "symbols": request.symbols,
     "assume": request.settlements,
+    "without": request.optimisations,
 }
 
 
@@ -126,7 +129,7 @@ def merge(settings: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, An
                 merged[key] = merged.get(key, {}) | flag
             case "include_dirs":  # the first folder wins
                 merged[key] = [*flag, *merged.get(key, [])]
-            case "symbols" | "assume":  # the last one wins
+            case "symbols" | "assume" | "distribute" | "without":  # the last one wins
                 merged[key] = [*merged.get(key, []), *flag]
             case _:
                 merged[key] = flag

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 from estimator.diagnostics import Diagnostic, InputError
 from estimator.evaluate.options import Settlement
+from estimator.hpf.choices import OPTIMISATIONS
 
 MAX_COUNT = 2**24  # of ranks or threads
 MAX_TRIPS = 10**18
@@ -37,6 +38,8 @@ class Request:
     settings: tuple[tuple[str, str], ...]
     symbols: tuple[str, ...]
     assume: tuple[Settlement, ...]
+    distribute: tuple[str, ...]
+    without: frozenset[str]
     arguments: tuple[str, ...]
     by_rank: bool
 
@@ -63,6 +66,8 @@ def checked(given: Mapping[str, Any]) -> Request:
         settings=definitions("--set", given["set"] or {}),
         symbols=symbols(given.get("symbols", ())),
         assume=settlements(given["assume"]),
+        distribute=distributions(given["distribute"]),
+        without=optimisations(given["without"]),
         arguments=texts("arguments", given["arguments"]),
         by_rank=given["by_rank"],
     )
@@ -132,6 +137,35 @@ def symbols(names: Iterable[str]) -> tuple[str, ...]:
                 "repeat --symbol for each name; --set NAME=VALUE gives the value to report at",
             )
     return tuple(dict.fromkeys(given))
+
+
+def distributions(given: Iterable[str]) -> tuple[str, ...]:
+    """Of two for one name the later holds. The Fortran front end checks what follows the name."""
+    return tuple({distributee(one): one for one in texts("distribute", given)}.values())
+
+
+def distributee(distribution: str) -> str:
+    return distribution.partition("(")[0].strip().lower()
+
+
+def optimisations(names: Iterable[str]) -> frozenset[str]:
+    spelt = {name.lower().replace("iz", "is"): name for name in texts("without", names)}
+    for name, given in spelt.items():
+        if name not in OPTIMISATIONS:
+            known = "\n".join(f"{one}: {effect}" for one, effect in OPTIMISATIONS.items())
+            refuse(f"--without has no optimisation `{given}`", f"name one of these:\n{known}")
+    return frozenset(spelt)
+
+
+def for_hpf(request: Request) -> dict[str, object]:
+    """The options that only HPF source can use, by their flags."""
+    return {"--distribute": request.distribute, "--without": request.without}
+
+
+def refuse_hpf(request: Request, reason: str) -> None:
+    for option, given in for_hpf(request).items():
+        if given:
+            refuse(f"{option} is for HPF source, and {reason}", f"drop {option}")
 
 
 def settlements(given: Iterable[str]) -> tuple[Settlement, ...]:

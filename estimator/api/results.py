@@ -129,8 +129,34 @@ class Loop(Figures):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Transfer(Figures):
+    """What an HPF compiler sends of an `array` for one line. It does so before line `placed`."""
+
+    routine: str
+    file: str
+    line: int
+    array: str
+    pattern: str
+    placed: int
+    runs: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Distribution:
+    """An HPF array or template, as a DISTRIBUTE or, if `dynamic`, a REDISTRIBUTE deals it out."""
+
+    name: str
+    file: str
+    line: int
+    extents: tuple[int, ...]
+    formats: tuple[str, ...]
+    grid: tuple[int, ...]
+    dynamic: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class Estimate:
-    """Routines and loops are in source order; assumptions come the most consequential first.
+    """Its parts are in source order; assumptions come the most consequential first.
 
     Numbers are given at the values in `symbols`, and formulas hold where all of `domain` does.
     """
@@ -148,6 +174,8 @@ class Estimate:
     warnings: tuple[Diagnostic, ...]
     notes: tuple[Diagnostic, ...]
     advice: tuple[Advice, ...] = ()
+    transfers: tuple[Transfer, ...] = ()
+    distributions: tuple[Distribution, ...] = ()
 
     @property
     def time(self) -> Time:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from estimator.api.request import Request, refuse
+from estimator.api.request import Request, for_hpf, refuse
 from estimator.diagnostics import Diagnostic, Span
 from estimator.skeleton import files
 
@@ -29,6 +29,7 @@ def reopened(request: Request) -> tuple[files.Saved, Request]:
         "--set": request.settings,
         "--symbol": request.symbols,
         "--assume": request.assume,
+        **for_hpf(request),
         "the program's arguments": request.arguments,
     }
     # Not an error, since the p3t.toml that served to save the file still supplies them.

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import isfinite
 
-from estimator.api.request import Request, count, refuse
+from estimator.api.request import Request, count, refuse, refuse_hpf
 from estimator.api.stages import machine_of, program_of, ranks_per_node
 from estimator.cost.computation import Placement
 from estimator.network.fabric import Mapping, fabric_of
@@ -61,6 +61,7 @@ def run(request: Request, extras: Extras, progress: Progress) -> Simulation:
         refuse("a GOAL file has no loops to make a skeleton of", "drop --skeleton")
     if len(request.paths) > 1:
         refuse("a GOAL file is simulated alone", "name one .goal file, or source files")
+    refuse_hpf(request, "a GOAL file has only messages")
     progress(f"reading {request.paths[0]}")
     graph = read(request.paths[0])
     if request.ranks not in (1, graph.ranks):

@@ -1,10 +1,10 @@
 """Takes a request through every stage: sources, IR, skeleton, counts and times."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from estimator.api.assembly import assemble
-from estimator.api.request import Request
+from estimator.api.request import MAX_COUNT, Request, refuse_hpf
 from estimator.api.results import Estimate
 from estimator.api.saved import reopened
 from estimator.cost.counts import count
@@ -12,6 +12,7 @@ from estimator.diagnostics import Diagnostic, InputError
 from estimator.evaluate.options import Options
 from estimator.evaluate.program import evaluate
 from estimator.frontends.discovery import Program, discover
+from estimator.hpf.choices import TooFewProcessors
 from estimator.ir.nodes import Unit
 from estimator.machine import loading, modes
 from estimator.machine.schema import Machine
@@ -44,19 +45,47 @@ def options_of(request: Request, machine: Machine) -> Options:
         settings=dict(request.settings),
         symbols=request.symbols,
         settlements=request.assume,
+        without=request.without,
     )
 
 
-def evaluated(request: Request, options: Options, progress: Progress) -> files.Saved:
+def evaluated(
+    request: Request, machine: Machine, progress: Progress, whole_code: bool = False
+) -> tuple[files.Saved, Options]:
+    """On the default of one rank, an HPF program gets as many as its PROCESSORS need."""
     progress("finding sources")
     program = discover(
         request.paths, request.defines, request.include_dirs, request.settings, request.symbols
     )
-    units = _read(program, progress)
-    progress("evaluating")
-    warnings = (*program.warnings, *(warning for unit in units for warning in unit.warnings))
-    skeleton = evaluate(units, options, progress)
-    return files.Saved(skeleton, options.threads, warnings, tuple(program.notes))
+    if not program.fortran:
+        refuse_hpf(request, "this program has no Fortran")
+    may_grow, notes = request.ranks == 1, tuple(program.notes)
+    while True:
+        options = replace(options_of(request, machine), whole_code=whole_code)
+        units = _read(program, request, progress)
+        progress("evaluating")
+        try:
+            skeleton = evaluate(units, options, progress)
+        except TooFewProcessors as error:
+            if not (may_grow and request.ranks < error.needed <= MAX_COUNT):
+                raise
+            request, notes = replace(request, ranks=error.needed), (*program.notes, _grown(error))
+        else:
+            warnings = (*program.warnings, *_warnings(units, request))
+            return files.Saved(skeleton, options.threads, warnings, notes), options
+
+
+def _grown(error: TooFewProcessors) -> Diagnostic:
+    message = f"the PROCESSORS directive set the number of ranks to {error.needed:,}"
+    return Diagnostic("ranks-from-processors", message, error.diagnostics[0].span)
+
+
+def _warnings(units: Sequence[Unit], request: Request) -> Iterator[Diagnostic]:
+    for unit in units:
+        yield from unit.warnings
+    if request.without and not any(unit.mapped for unit in units):
+        message = "--without had no effect: this program has no HPF directives"
+        yield Diagnostic("not-hpf", message, help="drop --without, or add --distribute")
 
 
 def program_of(
@@ -64,8 +93,7 @@ def program_of(
 ) -> tuple[files.Saved, Options]:
     """From source, or from a skeleton file, which then settles the ranks and threads."""
     if not any(map(files.is_skeleton, request.paths)):
-        options = options_of(request, machine)
-        return evaluated(request, options, progress), options
+        return evaluated(request, machine, progress)
     progress(f"reading {request.paths[0]}")
     saved, request = reopened(request)
     return saved, options_of(request, machine)
@@ -86,7 +114,7 @@ def run(request: Request, progress: Progress) -> Estimate:
     )
 
 
-def _read(program: Program, progress: Progress) -> list[Unit]:
+def _read(program: Program, request: Request, progress: Progress) -> list[Unit]:
     """Each language's front end is loaded only if it has files, and both report their errors."""
     units: list[Unit] = []
     errors: list[Diagnostic] = []
@@ -101,7 +129,7 @@ def _read(program: Program, progress: Progress) -> list[Unit]:
         from estimator.frontends.fortran import reader as fortran
 
         try:
-            units += fortran.read(program.fortran, progress)
+            units += fortran.read(program.fortran, progress, request.ranks, request.distribute)
         except InputError as error:
             errors += error.diagnostics
     if errors:

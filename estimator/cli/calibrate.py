@@ -25,7 +25,7 @@ EPILOG = "Example: p3t calibrate --cflags '-O3 -march=native' -o cluster.yaml"
 DEFAULT_OUTPUT = Path("host.yaml")
 _FOR_PROGRAM = (
     *("machine", "ranks", "threads", "ranks_per_node"),
-    *("defines", "include_dirs", "entry", "settings", "assume"),
+    *("defines", "include_dirs", "entry", "settings", "assume", "distribute", "without"),
 )
 
 
@@ -79,6 +79,8 @@ def calibrate(
     entry: options.Entry = None,
     settings: options.Settings = None,
     assume: options.Assume = None,
+    distribute: options.Distribute = None,
+    without: options.Without = None,
     no_config: options.NoConfig = False,
 ) -> None:
     """Measure this host and its compiler, and write a machine file.

@@ -43,7 +43,7 @@ def p3t(
         bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Estimate what a Fortran or C MPI program costs, from its source alone."""
+    """Estimate what an MPI or HPF program costs, from its source alone."""
 
 
 @app.command(epilog="Example: p3t estimate src/ --machine bgq -n 64 -- input.dat")
@@ -65,6 +65,8 @@ def estimate(
         option("--symbol", metavar="NAME", help="Leave it free, and give counts as formulas."),
     ] = None,
     assume: options.Assume = None,
+    distribute: options.Distribute = None,
+    without: options.Without = None,
     by_rank: options.ByRank = False,
     everything: Annotated[
         bool, Option("--all", help="List every loop, routine and assumption.")

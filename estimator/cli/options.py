@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from estimator.cli import streams
 from estimator.diagnostics import Diagnostic
+from estimator.hpf.choices import OPTIMISATIONS
 
 
 class Format(StrEnum):
@@ -66,6 +67,22 @@ Assume = Annotated[
         help="Settle a loop with trips=N, or a branch with prob=P.",
     ),
 ]
+Distribute = Annotated[
+    list[str] | None,
+    option(
+        "--distribute",
+        metavar="MAPPING",
+        help="Map an array or template as HPF would: 'u(BLOCK,*)', 'u(BLOCK,BLOCK) ONTO (4,2)'.",
+    ),
+]
+Without = Annotated[
+    list[str] | None,
+    option(
+        "--without",
+        metavar="NAME",
+        help=f"Turn off an optimisation of the HPF compiler: {', '.join(OPTIMISATIONS)}.",
+    ),
+]
 ByRank = Annotated[bool, Option("--by-rank", help="Give each rank's figures too.")]
 Form = Annotated[Format | None, option("--format", metavar="text|json", help="Default: text.")]
 Output = Annotated[
@@ -73,7 +90,10 @@ Output = Annotated[
 ]
 NoConfig = Annotated[bool, Option("--no-config", help="Ignore p3t.toml.")]
 
-_AS_GIVEN = "machine ranks threads ranks_per_node frequency memory_mode include_dirs entry assume"
+_AS_GIVEN = (
+    *("machine", "ranks", "threads", "ranks_per_node", "frequency", "memory_mode"),
+    *("include_dirs", "entry", "assume", "distribute", "without"),
+)
 
 
 class Chosen(NamedTuple):
@@ -92,7 +112,7 @@ def chosen(given: Mapping[str, Any]) -> Chosen:
     from estimator.api import project
 
     flags = {
-        **{name: given[name] for name in _AS_GIVEN.split()},
+        **{name: given[name] for name in _AS_GIVEN},
         "paths": given["paths"] or None,
         "defines": _pairs(given["defines"], alone="1"),
         "set": _pairs(given["settings"], alone=""),

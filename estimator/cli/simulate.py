@@ -38,6 +38,8 @@ def simulate(
     entry: options.Entry = None,
     settings: options.Settings = None,
     assume: options.Assume = None,
+    distribute: options.Distribute = None,
+    without: options.Without = None,
     exact: Annotated[
         bool, typer.Option("--exact", help="Run every event, without short cuts.")
     ] = False,

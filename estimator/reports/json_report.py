@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from estimator.api import Advice, Diagnostic, Estimate, Figures, Loop, Routine
+from estimator.api import Advice, Diagnostic, Estimate, Figures, Loop, Routine, Transfer
 
 FORMAT_VERSION = 1
 
@@ -28,6 +28,8 @@ def render(estimate: Estimate) -> str:
         **(symbolic if estimate.symbols else {}),
         "routines": [_routine(routine, estimate) for routine in estimate.routines],
         "loops": [_loop(loop, estimate) for loop in estimate.loops],
+        "transfers": [_transfer(transfer, estimate) for transfer in estimate.transfers],
+        "distributions": list(map(vars, estimate.distributions)),
         "advice": list(map(_advice, estimate.advice)),
         "assumptions": list(map(diagnostic, estimate.assumptions)),
         "warnings": list(map(diagnostic, estimate.warnings)),
@@ -57,6 +59,11 @@ def _loop(loop: Loop, estimate: Estimate) -> dict[str, Any]:
         **_figures(loop, estimate),
         "reuse": loop.reuse and vars(loop.reuse),
     }
+
+
+def _transfer(transfer: Transfer, estimate: Estimate) -> dict[str, Any]:
+    names = ("routine", "file", "line", "array", "pattern", "placed", "runs")
+    return {**{name: getattr(transfer, name) for name in names}, **_figures(transfer, estimate)}
 
 
 def _figures(figures: Figures, estimate: Estimate) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.table import Table
 from rich.text import Text
 
-from estimator.api import ByRank, Estimate, Figures, Loop, Routine
+from estimator.api import ByRank, Estimate, Figures, Loop, Routine, Transfer
 from estimator.reports.quantities import count, physical, seconds, share, size
 from estimator.reports.terminal import literal, unbroken
 
@@ -19,8 +19,8 @@ def marked(text: str, figures: Figures, *names: str) -> Text:
     return Text.assemble((f"~{text}", "yellow") if doubtful else text)
 
 
-def place(part: Part) -> Text:
-    routine = part.routine if isinstance(part, Loop) else part.name
+def place(part: Part | Transfer) -> Text:
+    routine = part.name if isinstance(part, Routine) else part.routine
     return Text.assemble(literal(f"{part.file}:{part.line}", "bold"), " ", literal(routine))
 
 

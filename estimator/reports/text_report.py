@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from rich.console import RenderableType
 from rich.text import Text
 
-from estimator.api import Estimate, Figures
-from estimator.reports import cache_report, tables
+from estimator.api import Estimate, Figures, Transfer
+from estimator.reports import cache_report, hpf_report, tables
 from estimator.reports.messages import describe
 from estimator.reports.quantities import count, counted, physical, seconds, share, size
 from estimator.reports.tables import Part, labelled, marked
@@ -19,6 +19,8 @@ from estimator.reports.terminal import Screen, literal, printable, unbroken
 HOTTEST = 5
 ASSUMPTIONS = 3
 ADVICE = 3
+DISTRIBUTIONS = 5
+TRANSFERS = 8
 NEGLIGIBLE = 0.005  # of the program's time
 
 Section = Iterator[RenderableType]
@@ -26,16 +28,19 @@ Section = Iterator[RenderableType]
 
 def render(estimate: Estimate, screen: Screen, everything: bool = False) -> str:
     loops = _hottest(estimate.loops, estimate, everything)
-    in_loops = sum(loop.time.own for loop in estimate.loops)
+    in_loops = sum(part.time.own for part in (*estimate.loops, *estimate.transfers))
     with_routines = everything or in_loops < estimate.time.total / 2
     routines = _hottest(estimate.routines, estimate, everything) if with_routines else []
+    transfers = hpf_report.slowest(estimate.transfers, None if everything else TRANSFERS)
     sections = (
         _headline(estimate),
         _totals(estimate),
+        _distributions(estimate, everything),
         _parts("loop", loops, len(estimate.loops), estimate),
         _parts("routine", routines, len(estimate.routines), estimate),
+        _transfers(transfers, estimate),
         _ranks(estimate.totals),
-        _formulas(estimate, [*loops, *routines]),
+        _formulas(estimate, [*loops, *routines, *transfers]),
         _assumptions(estimate, screen.width, everything),
         (line for note in estimate.notes for line in describe(note, "note", screen.width)),
         _arrays(estimate, everything),
@@ -108,7 +113,7 @@ def _parts(kind: str, parts: Sequence[Part], of: int, estimate: Estimate) -> Sec
     if not parts:
         return
     if len(parts) < of:
-        yield heading(f"Hottest {kind}s", f"{len(parts)} of {of}; --all lists them all")
+        yield heading(f"Hottest {kind}s", _some(len(parts), of))
     else:
         yield heading(f"{kind.capitalize()}s")
     yield from tables.times(parts, estimate)
@@ -117,9 +122,29 @@ def _parts(kind: str, parts: Sequence[Part], of: int, estimate: Estimate) -> Sec
     yield Text()
     yield from tables.energies(parts)
     inner = "inner loops" if kind == "loop" else "loops and callees"
+    if estimate.transfers:
+        inner = f"transfers{' and' if kind == 'loop' else ','} {inner}"
     yield Text(f"  `own` and `bound by` leave out {inner}; the rest include them.", "dim")
     if sum(part.time.own for part in parts) > 1.01 * estimate.time.total:
         yield Text(f"  Shares overlap: each is that of the {kind}'s own slowest rank.", "dim")
+
+
+def _some(shown: int, of: int) -> str:
+    return f"{shown} of {of}; --all lists them all" if shown < of else ""
+
+
+def _distributions(estimate: Estimate, everything: bool) -> Section:
+    if alike := hpf_report.alike(estimate.distributions):
+        shown = alike if everything else alike[:DISTRIBUTIONS]
+        yield heading("Distributions", _some(len(shown), len(alike)))
+        yield from hpf_report.distributions(shown)
+
+
+def _transfers(shown: Sequence[Transfer], estimate: Estimate) -> Section:
+    if shown:
+        yield heading("Transfers", _some(len(shown), len(estimate.transfers)))
+        yield from hpf_report.transfers(shown)
+        yield Text("  Each is made before the line under `at`; `time` includes waiting.", "dim")
 
 
 def _arrays(estimate: Estimate, everything: bool) -> Section:
@@ -139,10 +164,7 @@ def _reuse(estimate: Estimate, everything: bool) -> Section:
 
 def _advice(estimate: Estimate, width: int, everything: bool) -> Section:
     if shown := estimate.advice if everything else estimate.advice[:ADVICE]:
-        more = len(shown) < len(estimate.advice)
-        yield heading(
-            "Advice", f"{len(shown)} of {len(estimate.advice)}; --all lists them all" * more
-        )
+        yield heading("Advice", _some(len(shown), len(estimate.advice)))
     for advice in shown:
         yield from cache_report.advice(advice, width)
 
@@ -153,11 +175,11 @@ def _ranks(totals: Figures) -> Section:
         yield from tables.ranks(totals.by_rank, totals)
 
 
-def _formulas(estimate: Estimate, parts: Sequence[Part]) -> Section:
+def _formulas(estimate: Estimate, parts: Sequence[Part | Transfer]) -> Section:
     if not estimate.symbols:
         return
     yield heading("Formulas", f"in {printable(', '.join(estimate.symbols))}")
-    owners = [(Text("program"), estimate.totals), *((tables.place(part), part) for part in parts)]
+    owners = [(Text("program"), estimate.totals), *((_title(part), part) for part in parts)]
     for title, figures in owners:
         shown = {name: text for name, text in figures.formulas.items() if text != "0"}
         if shown:
@@ -169,6 +191,11 @@ def _formulas(estimate: Estimate, parts: Sequence[Part]) -> Section:
         yield labelled([("valid where", literal(" and ".join(estimate.domain)))])
 
 
+def _title(part: Part | Transfer) -> Text:
+    what = f", {hpf_report.movement(part)}" if isinstance(part, Transfer) else ""
+    return tables.place(part).append(what)
+
+
 def _assumptions(estimate: Estimate, width: int, everything: bool) -> Section:
     made = estimate.assumptions
     if not made:
@@ -177,7 +204,7 @@ def _assumptions(estimate: Estimate, width: int, everything: bool) -> Section:
     shown = made if everything else made[:ASSUMPTIONS]
     remarks = []
     if len(shown) < len(made):
-        remarks.append(f"{len(shown)} of {len(made)}; --all lists them all")
+        remarks.append(_some(len(shown), len(made)))
     if any(part.assumed for part in (estimate.totals, *estimate.loops, *estimate.routines)):
         remarks.append("~ marks what rests on them")
     yield heading("Assumptions", "; ".join(remarks))
