@@ -8,10 +8,12 @@ from estimator.api.results import (
     Advice,
     ArrayMisses,
     ByRank,
+    Candidate,
     Distribution,
     Estimate,
     Figures,
     Loop,
+    Ranking,
     Reuse,
     Routine,
     Time,
@@ -25,18 +27,21 @@ __all__ = [
     "Advice",
     "ArrayMisses",
     "ByRank",
+    "Candidate",
     "Diagnostic",
     "Distribution",
     "Estimate",
     "Figures",
     "InputError",
     "Loop",
+    "Ranking",
     "Reuse",
     "Routine",
     "Simulation",
     "Span",
     "Time",
     "Transfer",
+    "advise",
     "estimate",
     "simulate",
 ]
@@ -109,3 +114,32 @@ def simulate(
 
     extras = Extras(mapping, loggops, exact, match_table, timeline, goal, skeleton)
     return run_deep(lambda: run(asked, extras, progress or (lambda _: None)))
+
+
+def advise(
+    *paths: str | PathLike[str],
+    machine: str | PathLike[str] = "generic",
+    ranks: int = 1,
+    threads: int = 1,
+    ranks_per_node: int | None = None,
+    frequency: str | None = None,
+    memory_mode: str | None = None,
+    budget: int = 40,
+    defines: Mapping[str, str | int | float] | None = None,
+    include_dirs: Iterable[str | PathLike[str]] = (),
+    entry: str | None = None,
+    set: Mapping[str, str | int | float] | None = None,
+    assume: Iterable[str] = (),
+    distribute: Iterable[str] = (),
+    without: Iterable[str] = (),
+    arguments: Iterable[str] = (),
+    progress: Callable[[str], None] | None = None,
+) -> Ranking:
+    """Rank the distributions of an HPF program by predicted time, in at most `budget` estimates.
+
+    The keywords are the options of `p3t advise`. A candidate that fails is part of the result.
+    """
+    asked, most = request.checked(locals()), request.count("--budget", budget)
+    from estimator.api.advising.ranking import run
+
+    return run_deep(lambda: run(asked, most, progress or (lambda _: None)))

@@ -45,7 +45,7 @@ class Request:
 
 
 def checked(given: Mapping[str, Any]) -> Request:
-    """Takes the parameters of `estimate` or `simulate` by name."""
+    """Takes the parameters of `estimate`, `simulate` or `advise` by name."""
     return Request(
         paths=sources(given["paths"]),
         machine=text("--machine", given["machine"]),
@@ -69,7 +69,7 @@ def checked(given: Mapping[str, Any]) -> Request:
         distribute=distributions(given["distribute"]),
         without=optimisations(given["without"]),
         arguments=texts("arguments", given["arguments"]),
-        by_rank=given["by_rank"],
+        by_rank=given.get("by_rank", False),
     )
 
 

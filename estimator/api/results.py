@@ -180,3 +180,34 @@ class Estimate:
     @property
     def time(self) -> Time:
         return self.totals.time
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidate:
+    """A program under the overrides in `distribute`: its `estimate`, or else its `errors`.
+
+    `reasons` tell why its time differs from that of the candidate at the index `against`.
+    """
+
+    distribute: tuple[str, ...]
+    as_written: bool
+    estimate: Estimate | None = None
+    errors: tuple[Diagnostic, ...] = ()
+    against: int | None = None
+    reasons: tuple[Diagnostic, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranking:
+    """The fastest candidate is first, and those that failed are last.
+
+    It is `complete` if the search ended before its `budget` of estimates did.
+    """
+
+    machine: str
+    ranks: int
+    budget: int
+    complete: bool
+    candidates: tuple[Candidate, ...]
+    warnings: tuple[Diagnostic, ...]
+    notes: tuple[Diagnostic, ...]

@@ -23,7 +23,7 @@ def render(estimate: Estimate) -> str:
         "energy": totals.energy,
         "power": totals.power,
         "bound": totals.bound,
-        "totals": _counts(totals, estimate),
+        "totals": counts(totals, estimate),
         **_by_rank(totals),
         **(symbolic if estimate.symbols else {}),
         "routines": [_routine(routine, estimate) for routine in estimate.routines],
@@ -68,7 +68,7 @@ def _transfer(transfer: Transfer, estimate: Estimate) -> dict[str, Any]:
 
 def _figures(figures: Figures, estimate: Estimate) -> dict[str, Any]:
     return {
-        **_counts(figures, estimate),
+        **counts(figures, estimate),
         "time": asdict(figures.time),
         "energy": figures.energy,
         "power": figures.power,
@@ -78,7 +78,7 @@ def _figures(figures: Figures, estimate: Estimate) -> dict[str, Any]:
     }
 
 
-def _counts(figures: Figures, estimate: Estimate) -> dict[str, Any]:
+def counts(figures: Figures, estimate: Estimate) -> dict[str, Any]:
     return {
         "flops": figures.flops,
         "replicated_flops": figures.replicated_flops,

@@ -51,7 +51,7 @@ def counts(parts: Sequence[Part], estimate: Estimate) -> Iterator[Text]:
         "flops": [marked(count(part.flops), part, "flops") for part in parts],
     }
     if estimate.ranks > 1:
-        cells["imbal."] = [marked(_ratio(part.imbalance), part, "flops", name) for part in parts]
+        cells["imbal."] = [marked(ratio(part.imbalance), part, "flops", name) for part in parts]
     if estimate.totals.messages or "messages" in estimate.totals.assumed:
         cells["messages"] = [marked(count(part.messages), part, "messages") for part in parts]
         cells["bytes"] = [marked(size(part.bytes), part, "bytes") for part in parts]
@@ -94,7 +94,7 @@ def labelled(rows: Sequence[tuple[str, Text]]) -> Table:
     return table
 
 
-def _ratio(imbalance: float) -> str:
+def ratio(imbalance: float) -> str:
     return f"{imbalance:.2f}" if imbalance < 100 else f"{imbalance:.0f}"
 
 

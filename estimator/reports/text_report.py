@@ -113,7 +113,7 @@ def _parts(kind: str, parts: Sequence[Part], of: int, estimate: Estimate) -> Sec
     if not parts:
         return
     if len(parts) < of:
-        yield heading(f"Hottest {kind}s", _some(len(parts), of))
+        yield heading(f"Hottest {kind}s", some(len(parts), of))
     else:
         yield heading(f"{kind.capitalize()}s")
     yield from tables.times(parts, estimate)
@@ -129,20 +129,20 @@ def _parts(kind: str, parts: Sequence[Part], of: int, estimate: Estimate) -> Sec
         yield Text(f"  Shares overlap: each is that of the {kind}'s own slowest rank.", "dim")
 
 
-def _some(shown: int, of: int) -> str:
+def some(shown: int, of: int) -> str:
     return f"{shown} of {of}; --all lists them all" if shown < of else ""
 
 
 def _distributions(estimate: Estimate, everything: bool) -> Section:
     if alike := hpf_report.alike(estimate.distributions):
         shown = alike if everything else alike[:DISTRIBUTIONS]
-        yield heading("Distributions", _some(len(shown), len(alike)))
+        yield heading("Distributions", some(len(shown), len(alike)))
         yield from hpf_report.distributions(shown)
 
 
 def _transfers(shown: Sequence[Transfer], estimate: Estimate) -> Section:
     if shown:
-        yield heading("Transfers", _some(len(shown), len(estimate.transfers)))
+        yield heading("Transfers", some(len(shown), len(estimate.transfers)))
         yield from hpf_report.transfers(shown)
         yield Text("  Each is made before the line under `at`; `time` includes waiting.", "dim")
 
@@ -164,7 +164,7 @@ def _reuse(estimate: Estimate, everything: bool) -> Section:
 
 def _advice(estimate: Estimate, width: int, everything: bool) -> Section:
     if shown := estimate.advice if everything else estimate.advice[:ADVICE]:
-        yield heading("Advice", _some(len(shown), len(estimate.advice)))
+        yield heading("Advice", some(len(shown), len(estimate.advice)))
     for advice in shown:
         yield from cache_report.advice(advice, width)
 
@@ -204,7 +204,7 @@ def _assumptions(estimate: Estimate, width: int, everything: bool) -> Section:
     shown = made if everything else made[:ASSUMPTIONS]
     remarks = []
     if len(shown) < len(made):
-        remarks.append(_some(len(shown), len(made)))
+        remarks.append(some(len(shown), len(made)))
     if any(part.assumed for part in (estimate.totals, *estimate.loops, *estimate.routines)):
         remarks.append("~ marks what rests on them")
     yield heading("Assumptions", "; ".join(remarks))

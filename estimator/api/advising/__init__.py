@@ -1,0 +1,1 @@
+"""Ranks the data distributions of an HPF program, by estimating it under each."""

@@ -1,0 +1,164 @@
+"""Why one estimate of a program is slower or faster than another.
+
+Each time is divided among causes that add up to it. Those that make most of the difference are
+named, with the counts behind them, at the line where the slower program loses most to them.
+"""
+
+from collections.abc import Callable, Sequence
+from math import prod
+from typing import NamedTuple, TypeVar
+
+from estimator.api.results import Estimate, Figures, Loop, Transfer
+from estimator.diagnostics import Diagnostic, Span
+
+_SAME = 1.005  # times closer than this are not told apart
+_DIFFERENT = 1.05  # counts closer than this explain nothing
+_MINOR = 0.25  # of the main cause
+
+_Part = TypeVar("_Part", Loop, Transfer)
+
+
+class _Pair(NamedTuple):
+    """Reasons speak of `this`, which is one of the other two."""
+
+    this: Estimate
+    slow: Estimate
+    fast: Estimate
+
+    @property
+    def other(self) -> Estimate:
+        return self.fast if self.this is self.slow else self.slow
+
+    def word(self, worse: str, better: str) -> str:
+        return worse if self.this is self.slow else better
+
+    def explains(self, count: Callable[[Figures], float]) -> bool:
+        return count(self.slow.totals) > _DIFFERENT * count(self.fast.totals)
+
+    def amount(self, count: Callable[[Figures], float], noun: str) -> str:
+        ours, theirs = count(self.this.totals), count(self.other.totals)
+        if not ours or not theirs:
+            return f"{ours:,.0f} {noun} against {theirs:,.0f}"
+        if ours > theirs:
+            return f"{ours / theirs:,.{2 if ours < 10 * theirs else 0}f} times the {noun}"
+        return f"{100 * ours / theirs:.2g}% of the {noun}"
+
+
+def reasons(this: Estimate, other: Estimate) -> tuple[Diagnostic, ...]:
+    """The main cause first."""
+    fast, slow = sorted((this, other), key=lambda one: one.time.total)
+    if slow.time.total <= _SAME * fast.time.total:
+        return (Diagnostic("same-time", "about the same time"),)
+    spent = _causes(fast)
+    lost = {cause: seconds - spent[cause] for cause, seconds in _causes(slow).items()}
+    main, second, *_ = sorted(lost, key=lambda cause: -lost[cause])
+    causes = (main, second) if lost[second] > _MINOR * lost[main] else (main,)
+    return tuple(dict.fromkeys(cause(_Pair(this, slow, fast)) for cause in causes))
+
+
+def _causes(estimate: Estimate) -> dict[Callable[[_Pair], Diagnostic], float]:
+    time = estimate.time
+    packing = min(time.compute, sum(one.time.compute for one in estimate.transfers))
+    work = time.compute - packing
+    balanced = work / _imbalance_of(estimate)
+    repeated = balanced * _repeats(estimate.totals)
+    return {
+        _imbalance: work - balanced,
+        _replication: repeated,
+        _computation: balanced - repeated,
+        _traffic: time.transfer + packing,
+        _waiting: time.wait,
+    }
+
+
+def _imbalance_of(estimate: Estimate) -> float:
+    """A program without flops has an imbalance only in its loops' iterations."""
+    if estimate.totals.flops or not estimate.loops:
+        return estimate.totals.imbalance
+    return max(estimate.loops, key=lambda loop: loop.time.own).imbalance
+
+
+def _repeats(figures: Figures) -> float:
+    return figures.replicated_flops / (figures.flops or 1)
+
+
+def _worst(
+    slow: Sequence[_Part], fast: Sequence[_Part], cost: Callable[[_Part], float]
+) -> _Part | None:
+    """The costliest part on the line whose cost grew most."""
+    growth: dict[tuple[str, int], float] = {}
+    for parts, sign in ((slow, 1), (fast, -1)):
+        for part in parts:
+            line = part.file, part.line
+            growth[line] = growth.get(line, 0) + sign * cost(part)
+    return max(slow, key=lambda part: (growth[part.file, part.line], cost(part)), default=None)
+
+
+def _in_loop(code: str, message: str, pair: _Pair, share: Callable[[Loop], float]) -> Diagnostic:
+    loop = _worst(pair.slow.loops, pair.fast.loops, lambda loop: loop.time.own * share(loop))
+    return Diagnostic(code, message, Span(loop.file, loop.line) if loop else None)
+
+
+def _in_transfer(code: str, message: str, worst: Transfer | None) -> Diagnostic:
+    if worst is None:
+        return Diagnostic(code, message)
+    message += f", mainly the {worst.pattern} of `{worst.array}`"
+    return Diagnostic(code, message, Span(worst.file, worst.line))
+
+
+def _imbalance(pair: _Pair) -> Diagnostic:
+    ours, theirs = _imbalance_of(pair.this), _imbalance_of(pair.other)
+    if _imbalance_of(pair.slow) <= _SAME * _imbalance_of(pair.fast):
+        return _computation(pair)
+    message = f"imbalance {ours:.2f} against {theirs:.2f}"
+    used = max((prod(one.grid) for one in pair.slow.distributions), default=0)
+    if 0 < used < pair.slow.ranks:
+        holder = pair.word("it", "the other")
+        message += f", as {holder} uses {used:,} of the {pair.slow.ranks:,} processors"
+    return _in_loop("imbalance", message, pair, lambda loop: 1 - 1 / loop.imbalance)
+
+
+def _replication(pair: _Pair) -> Diagnostic:
+    if not pair.explains(_repeats):
+        return _computation(pair)
+    ours, theirs = _repeats(pair.this.totals), _repeats(pair.other.totals)
+    message = f"{ours:.0%} of its flops are replicated, against {theirs:.0%}"
+    return _in_loop("replicated-work", message, pair, _repeats)
+
+
+def _computation(pair: _Pair) -> Diagnostic:
+    code, message = "computation", f"its loops run {pair.word('slower', 'faster')}"
+    for level in reversed(list(pair.slow.totals.cache_misses)):  # the last costs most
+
+        def misses(figures: Figures, level: str = level) -> int:
+            return figures.cache_misses[level]
+
+        if pair.explains(misses):
+            code, message = "cache-misses", pair.amount(misses, f"{level} misses")
+            break
+    return _in_loop(code, message, pair, lambda _: 1)
+
+
+def _traffic(pair: _Pair) -> Diagnostic:
+    worst = _worst(
+        pair.slow.transfers, pair.fast.transfers, lambda one: one.time.total - one.time.wait
+    )
+    counts: dict[str, Callable[[Figures], float]] = {
+        "bytes": lambda figures: figures.bytes,
+        "messages": lambda figures: figures.messages,
+        "collectives": lambda figures: sum(figures.collectives.values()),
+    }
+    likeliest = "bytes"
+    if worst and worst.bound == "latency":
+        likeliest = "messages" if worst.messages else "collectives"
+    for name in (likeliest, *counts):
+        if pair.explains(counts[name]):
+            return _in_transfer(name, pair.amount(counts[name], name), worst)
+    return _in_transfer("transfer", f"its transfers are {pair.word('slower', 'faster')}", worst)
+
+
+def _waiting(pair: _Pair) -> Diagnostic:
+    worst = _worst(pair.slow.transfers, pair.fast.transfers, lambda one: one.time.wait)
+    ours, theirs = (one.time.wait / (one.time.total or 1) for one in (pair.this, pair.other))
+    code = "pipeline" if worst and worst.pattern == "pipeline" else "waiting"
+    return _in_transfer(code, f"waits for {ours:.0%} of its time against {theirs:.0%}", worst)
