@@ -19,7 +19,7 @@ MAX_FILES = 200_000  # of any kind, under one folder
 
 _SUFFIXES = {
     "C": ".c",
-    "Fortran": ".f .for .ftn .fpp .f77 .f90 .f95 .f03 .f08 .f18",
+    "Fortran": ".f .for .ftn .fpp .f77 .f90 .f95 .f03 .f08 .f18 .hpf",
     "header": ".h .inc .fh .fi .ins .com .cmn .h90",
     "C++": ".cc .cpp .cxx .c++",
     "CUDA": ".cu .cuf",

@@ -4,6 +4,7 @@ A load is `type[address]`, or just the name when it reads a whole variable; an a
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from estimator.ir import nodes as ir
 
@@ -17,7 +18,8 @@ def show(unit: ir.Unit) -> str:
     lines = ["setup:", *_block(unit.setup)] if unit.setup else []
     for routine in unit.routines:
         parameters = ", ".join(f"{p.variable.key}: {_type(p.type)}" for p in routine.parameters)
-        lines.append(f"{'main' if routine.main else 'routine'} {routine.key}({parameters}):")
+        kind = f"{routine.extrinsic} {'main' if routine.main else 'routine'}".lstrip()
+        lines.append(f"{kind} {routine.key}({parameters}):")
         lines.extend(_block(routine.body))
     return "\n".join(lines) + "\n"
 
@@ -75,7 +77,44 @@ def _block(body: ir.Body) -> Iterator[str]:
 
 
 def _hints(hints: ir.Hints) -> str:
-    return "" if hints == ir.Hints() else f"  # {hints}"
+    others = replace(hints, independent=False, new=(), reduced=())
+    notes = [str(others)] * (others != ir.Hints()) + ["independent"] * hints.independent
+    notes += [f"new({_list(hints.new)})"] * bool(hints.new)
+    notes += [f"reduced({_list(hints.reduced)})"] * bool(hints.reduced)
+    return f"  # {' '.join(notes)}" if notes else ""
+
+
+def _mapped(array: ir.Mapped) -> str:
+    bounds = (f"{_value(extent)} from {_value(lower)}" for lower, extent, _ in array.dimensions)
+    return f"{array.name}({', '.join(bounds)})"
+
+
+def _format(format: ir.Format) -> str:
+    arguments = tuple(filter(None, (format.sizes, format.count)))
+    return f"{format.kind}({_list(arguments)})" if arguments else format.kind
+
+
+def _aligned(subscript: ir.Aligned) -> str:
+    dimension, stride, offset = subscript
+    if offset is None:
+        return "*"
+    return ("" if dimension is None else f"{_value(stride)} * i{dimension} + ") + _value(offset)
+
+
+def _map(statement: ir.Map) -> str:
+    words = [
+        {"declared": "map", "dummy": f"map {statement.intent}", "remap": "remap"}[statement.when]
+    ]
+    words += [_mapped(statement.array), *["inherited"] * statement.inherits]
+    match statement.how:
+        case ir.Distribution(formats, onto):
+            words.append(f"as ({', '.join(map(_format, formats))})")
+            words += [] if onto is None else [f"onto ({_list(onto)})"]
+        case ir.Alignment(target, subscripts):
+            words.append(f"with {target.name}({', '.join(map(_aligned, subscripts))})")
+    if statement.shadow:
+        words.append(f"shadow ({', '.join(f'{low}:{high}' for low, high in statement.shadow)})")
+    return " ".join(words)
 
 
 def _statement(statement: ir.Stmt) -> list[str]:
@@ -109,3 +148,8 @@ def _statement(statement: ir.Stmt) -> list[str]:
             return [f"stop {_list((status, message) if message else (status,))}"]
         case ir.Unsupported(what, _, clobbers):
             return [f"unsupported {what!r}({_list(clobbers)})"]
+        case ir.Map():
+            return [_map(statement)]
+        case ir.On(home, subscripts):
+            place = ", ".join(_value(subscript) if subscript else ":" for subscript in subscripts)
+            return [f"on {home.name}({place})" if home else "end on"]

@@ -8,7 +8,7 @@ inside a statement, the jump also sets a flag, and the next pass starts by going
 The bodies of `After` expressions are left alone: no jump enters or leaves one.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from estimator.ir.nodes import (
@@ -21,6 +21,7 @@ from estimator.ir.nodes import (
     If,
     Label,
     Load,
+    On,
     Stmt,
     Store,
     Variable,
@@ -82,6 +83,10 @@ def _targets(body: Body) -> set[str]:
     return {statement.label for statement in _walk(body) if isinstance(statement, Goto)}
 
 
+def _open_homes(body: Iterable[Stmt]) -> int:
+    return sum(1 if statement.home else -1 for statement in body if isinstance(statement, On))
+
+
 def _prune(body: Body, used: set[str]) -> Body:
     return tuple(
         _map_arms(statement, lambda arm: _prune(arm, used))
@@ -133,6 +138,8 @@ class _Loops:
             if labels := _jumped_back_to(statement, later):
                 names = {label.name for label in labels}
                 last = next((at for at, (_, to) in enumerate(rest) if to & names), len(rest))
+                while last and _open_homes(s for s, _ in rest[last:]) > 0:
+                    last -= 1  # an `On` and its end stay in one body
                 done = self.loop(statement, tuple(s for s, _ in reversed(rest[last:])), labels)
                 del rest[last:]
             for made in reversed(done):

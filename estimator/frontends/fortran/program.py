@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
 from estimator.diagnostics import Diagnostic, InputError
+from estimator.frontends.fortran.hpf.dialect import Dialect
 from estimator.frontends.fortran.symbols.builtin import builtin_module
 from estimator.frontends.fortran.symbols.declarations import (
     ROUTINES,
@@ -33,6 +34,8 @@ class File:
     units: list[Line]
     digest: str
     overridden: frozenset[str]
+    dialect: Dialect | None
+    warnings: list[Diagnostic]
     definitions: dict[str, list["File"]] = field(default_factory=dict)  # the whole program's
     scopes: dict[str, Scope | None] = field(default_factory=dict)  # None while being declared
 

@@ -8,19 +8,28 @@ every file that it depends on.
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from typing import NamedTuple
 
 from estimator.diagnostics import Diagnostic, InputError, Span
 from estimator.frontends import cache
+from estimator.frontends.fortran.hpf.dialect import Dialect, Namesake, check_overrides, choose
+from estimator.frontends.fortran.hpf.placement import place
 from estimator.frontends.fortran.program import MODULES, File, link
 from estimator.frontends.fortran.symbols.builtin import builtin_module
 from estimator.frontends.fortran.symbols.declarations import declare_unit, entries, unit_name
-from estimator.frontends.fortran.syntax.batches import parse_files
+from estimator.frontends.fortran.syntax.batches import Trees, parse_files
 from estimator.frontends.fortran.syntax.nesting import nest
-from estimator.frontends.fortran.text.prepare import prepare
+from estimator.frontends.fortran.text.prepare import Prepared, prepare
 from estimator.frontends.source import Source
 from estimator.ir.nodes import Routine, Unit
 
 _STACK_DEPTH = 10_000  # a sum of n terms is a tree n deep
+
+
+class _Lowered(NamedTuple):
+    unit: Unit
+    namesakes: list[Namesake]
 
 
 def read(
@@ -33,13 +42,24 @@ def read(
     with _deep_stack():
         progress(f"parsing {len(sources)} Fortran file{'s' * (len(sources) != 1)}")
         prepared = [prepare(source) for source in sources]
+        dialect, prepared, warnings = choose(prepared, processors, distribute)
         trees = parse_files([[s.text for s in file.statements] for file in prepared])
-        files = [
-            File(source, nest(p.statements, trees), cache.digest(repr(p.statements)), p.overridden)
-            for source, p in zip(sources, prepared, strict=True)
-        ]
+        files = [_file(*pair, trees, dialect) for pair in zip(sources, prepared, strict=True)]
         link(files)
-        return [_unit(file, progress) for file in files]
+        lowered = [_unit(file, progress) for file in files]
+    if dialect:
+        warnings += check_overrides(dialect, [n for one in lowered for n in one.namesakes])
+    units = [one.unit for one in lowered]
+    if warnings:
+        units[0] = replace(units[0], warnings=(*warnings, *units[0].warnings))
+    return units
+
+
+def _file(source: Source, prepared: Prepared, trees: Trees, dialect: Dialect | None) -> File:
+    root = nest(prepared.statements, trees)
+    warnings = sorted(place(root), key=lambda warning: warning.span or ()) if dialect else []
+    digest = cache.digest(repr(prepared.statements))
+    return File(source, root.body, digest, prepared.overridden, dialect, warnings)
 
 
 @contextmanager
@@ -52,12 +72,13 @@ def _deep_stack() -> Iterator[None]:
         sys.setrecursionlimit(before)
 
 
-def _unit(file: File, progress: Callable[[str], None]) -> Unit:
+def _unit(file: File, progress: Callable[[str], None]) -> _Lowered:
     source = file.source
     options = repr((str(source.path), source.settings, source.symbols, sorted(file.overridden)))
     parts = [part for used in file.dependencies() for part in (used.digest, *used.linkage())]
+    parts += [repr(file.dialect)] if file.dialect else []
     key = cache.digest("fortran unit", options, *parts)
-    if isinstance(unit := cache.load(key), Unit):
+    if isinstance(unit := cache.load(key), _Lowered):
         return unit
     progress(f"reading {source.path}")
     try:
@@ -69,7 +90,7 @@ def _unit(file: File, progress: Callable[[str], None]) -> Unit:
     return unit
 
 
-def _lower(file: File) -> Unit:
+def _lower(file: File) -> _Lowered:
     # A run that finds everything in the cache need not load these.
     from estimator.frontends.fortran.lowering.context import Output
     from estimator.frontends.fortran.lowering.expressions import lower
@@ -82,13 +103,15 @@ def _lower(file: File) -> Unit:
         module = file.module(unit_name(line), line) if line.kind in MODULES else None
         for scope in (module or declare_unit(line, file), *entries(line, None, file)):
             routines += lower_unit(output, scope)
-    return Unit(
+    unit = Unit(
         str(file.source.path),
         tuple(routines),
         tuple(output.setup),
         file.overridden | output.overridden,
-        tuple(dict.fromkeys([*_missing_modules(file), *output.warnings])),
+        tuple(dict.fromkeys([*_missing_modules(file), *file.warnings, *output.warnings])),
+        mapped=file.dialect is not None,
     )
+    return _Lowered(unit, output.namesakes)
 
 
 def _missing_modules(file: File) -> Iterator[Diagnostic]:

@@ -12,6 +12,7 @@ from estimator.frontends.fortran.intrinsics import (
     inquiry,
     numbers,
     pointers,
+    processors,
     reductions,
     shapes,
     strings,
@@ -39,6 +40,8 @@ def function(cx: Context, name: str, actuals: Sequence[Actual]) -> Operand | Non
         return elementwise(cx, operands, _applied(cx, name, _ELEMENTAL[name], actuals))
     if name in _WHOLE:
         return _applied(cx, name, _WHOLE[name], actuals)(*operands)
+    if name in processors.FUNCTIONS and cx.output.around.dialect:
+        return _applied(cx, name, processors.FUNCTIONS[name], actuals)(*operands)
     if name in runtime.INTRINSICS and runtime.INTRINSICS[name].result != VOID:
         return call_library(cx, name, actuals, result=True)
     return None

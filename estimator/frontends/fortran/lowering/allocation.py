@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from estimator.frontends.fortran.folding import ONE, count
+from estimator.frontends.fortran.hpf import mappings
 from estimator.frontends.fortran.lowering.constants import number
 from estimator.frontends.fortran.lowering.context import Context
 from estimator.frontends.fortran.lowering.layout import lay_out, resolve_type, text_length
@@ -26,7 +27,7 @@ def allocate_statement(
 ) -> None:
     given = {option.name: cx.operand(option.value) for option in options}
     model = given.get("source") or given.get("mold")
-    for term in objects:
+    for term in mappings.allocation_order(cx, objects):
         target = cx.operand(term.base if isinstance(term, Apply) else term)
         like = _typed(cx, spec) if spec else model or replace(target, table=None)
         if isinstance(term, Apply):
@@ -40,6 +41,7 @@ def allocate_statement(
         if len(shape) != target.rank:
             raise Inexpressible(f"an allocation of `{target.name}` with the wrong rank")
         allocate(cx, target, like, shape, lowers)
+        mappings.on_allocation(cx, target)
         if "source" in given:
             fill(cx, target, given["source"])
         else:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from estimator.frontends.fortran.folding import ONE, any_of, compare, count, op
+from estimator.frontends.fortran.hpf import mappings
 from estimator.frontends.fortran.lowering.arrays import nest, order, pinned, scratch, tabulated
 from estimator.frontends.fortran.lowering.context import Context
 from estimator.frontends.fortran.lowering.layout import dynamic_size, dynamic_table
@@ -78,6 +79,7 @@ def _reallocate(cx: Context, target: Operand, source: Operand) -> None:
     with cx.when(any_of([op("not", INT, is_associated(target)), *differences])):
         release(cx, target)
         allocate(cx, target, source, shape, [dimension.lower for dimension in source.dimensions])
+        mappings.on_allocation(cx, target)
 
 
 def point(cx: Context, pointer: Operand, target: Operand, bounds: Sequence[Range] = ()) -> None:

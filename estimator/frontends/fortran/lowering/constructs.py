@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from estimator.frontends.fortran.folding import TRUE, compare
+from estimator.frontends.fortran.hpf import mappings
 from estimator.frontends.fortran.lowering.context import Context
 from estimator.frontends.fortran.lowering.control import Lowerer, choose, construct
 from estimator.frontends.fortran.lowering.initial import set_up
@@ -33,6 +34,7 @@ def block(cx: Context, line: Line, lower: Lowerer) -> None:
     cx = replace(cx, scope=scope)
     set_up(cx)
     with cx.block() as body:
+        mappings.on_entry(cx)
         with construct(cx, line) as inside:
             lower(inside, scope.statements)
         release_locals(cx, scope)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from estimator.diagnostics import Diagnostic, Span
 from estimator.frontends.fortran.folding import convert, known, long
+from estimator.frontends.fortran.hpf.dialect import Namesake
 from estimator.frontends.fortran.symbols.declarations import Surroundings
 from estimator.frontends.fortran.symbols.operands import Operand
 from estimator.frontends.fortran.symbols.scopes import Scope
@@ -44,6 +45,7 @@ class Output:
     tables: set[str] = field(default_factory=set)  # the constant statics that `setup` fills
     overridden: set[str] = field(default_factory=set)
     warnings: list[Diagnostic] = field(default_factory=list)
+    namesakes: list[Namesake] = field(default_factory=list)
 
 
 @dataclass(slots=True)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from estimator.frontends import directives
 from estimator.frontends.fortran.folding import TRUE, all_of, any_of, compare, constant, convert, op
+from estimator.frontends.fortran.hpf import execution
 from estimator.frontends.fortran.lowering.arrays import pinned
 from estimator.frontends.fortran.lowering.constants import number
 from estimator.frontends.fortran.lowering.context import Construct, Context
@@ -97,17 +98,20 @@ def do_construct(cx: Context, line: Line, lower: Lowerer) -> None:
     with construct(cx, line) as inside:
 
         def body(inner: Context) -> None:
-            lower(inner, line.body)
-            if line.end and line.end.label:
-                inner.mark(line.end.label)
-            if "cycle" in inside.constructs[-1].labels:
-                inner.mark(inside.constructs[-1].labels["cycle"])
+            with execution.at_homes(inner, line.homes):
+                lower(inner, line.body)
+                if line.end and line.end.label:
+                    inner.mark(line.end.label)
+                if "cycle" in inside.constructs[-1].labels:
+                    inner.mark(inside.constructs[-1].labels["cycle"])
 
         match line.items[0]:
             case Node(_, (_, (counter, bounds), *_)):
-                counted(inside, counter, Range(*bounds), body, hints)
+                counted(
+                    inside, counter, Range(*bounds), body, execution.loop_hints(cx, line, hints)
+                )
             case Node(_, (None, None, _, header)):
-                _concurrent(inside, header, body, hints)
+                _concurrent(inside, header, body, execution.loop_hints(cx, line, hints, True))
             case control:
                 test = cx.enclosed(lambda: condition(cx, control.items[0])) if control else TRUE
                 with inside.block() as statements:

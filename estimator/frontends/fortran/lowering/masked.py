@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from estimator.frontends import directives
 from estimator.frontends.fortran.folding import TRUE, count, long, op, sub
+from estimator.frontends.fortran.hpf import execution
 from estimator.frontends.fortran.lowering.arrays import elementwise, scratch
 from estimator.frontends.fortran.lowering.assignment import assign
 from estimator.frontends.fortran.lowering.constructors import triplet
@@ -12,6 +13,7 @@ from estimator.frontends.fortran.lowering.context import Context
 from estimator.frontends.fortran.lowering.control import Lowerer, over_indices, with_indices
 from estimator.frontends.fortran.lowering.objects import copied, fill
 from estimator.frontends.fortran.lowering.operators import binary, truth, unary
+from estimator.frontends.fortran.lowering.overlap import never_meet
 from estimator.frontends.fortran.symbols.operands import Operand, packed
 from estimator.frontends.fortran.symbols.types import LOGICAL, Inexpressible
 from estimator.frontends.fortran.syntax.tree import Apply, Line, Member, Node, Range, Term, parts
@@ -47,20 +49,23 @@ def _both(cx: Context, first: Operand | None, second: Operand) -> Operand:
 def forall(cx: Context, line: Line, lower: Lowerer) -> None:
     header = line.items[-1]
     triplets, mask = header.items
-    cx, hints = with_indices(cx, header), directives.loop_hints(line.directives)
+    hints = execution.loop_hints(cx, line, directives.loop_hints(line.directives), True)
+    cx = with_indices(cx, header)
     kept = _kept_mask(cx, triplets, mask) if mask and len(line.body) > 1 else None
 
     def run(statement: Line) -> None:
-        old = _with_old_values(cx, statement, None if kept else mask)
+        read = None if kept else mask
+        old = cx if line.independent else _with_old_values(cx, triplets, statement, read)
 
         def body(inner: Context) -> None:
-            chosen = kept(inner) if kept else old.operand(mask) if mask else None
-            with inner.when(truth(chosen) if chosen else TRUE):
-                if old is cx:
-                    lower(inner, [statement])
-                else:
-                    target, _, value = statement.items
-                    assign(inner, inner.operand(target), old.operand(value))
+            with execution.at_homes(inner, line.homes):
+                chosen = kept(inner) if kept else old.operand(mask) if mask else None
+                with inner.when(truth(chosen) if chosen else TRUE):
+                    if old is cx:
+                        lower(inner, [statement])
+                    else:
+                        target, _, value = statement.items
+                        assign(inner, inner.operand(target), old.operand(value))
 
         over_indices(cx, triplets, body, hints)
 
@@ -68,8 +73,10 @@ def forall(cx: Context, line: Line, lower: Lowerer) -> None:
         run(statement)
 
 
-def _with_old_values(cx: Context, statement: Line, mask: Term | None) -> Context:
-    """A context that reads the assigned array from a copy, if other elements of it are read."""
+def _with_old_values(
+    cx: Context, triplets: Sequence[Node], statement: Line, mask: Term | None
+) -> Context:
+    """A context that reads the assigned array from a copy, if it may read what it writes."""
     for assignment in statement.walk():
         if assignment.kind != "Assignment_Stmt":
             continue
@@ -79,6 +86,13 @@ def _with_old_values(cx: Context, statement: Line, mask: Term | None) -> Context
             continue
         if assignment is not statement:
             raise Inexpressible("a nested FORALL or WHERE that reads what it assigns")
+        if isinstance(target, Apply) and target.base == array:
+            references = [part for part in read if isinstance(part, Apply) and part.base == array]
+            if len(references) == read.count(array) and all(
+                one == target or never_meet(cx, triplets, target.args, one.args)
+                for one in references
+            ):
+                continue
         whole = cx.operand(array)
         copy = copied(cx, whole)
         lowers = [dimension.lower for dimension in whole.dimensions]
@@ -103,5 +117,6 @@ def _kept_mask(cx: Context, triplets: Sequence[Node], mask: Term) -> Callable[[C
         pairs = zip(indices, bounds, strict=True)
         return kept.at([op("div", LONG, sub(i, first), step) for i, (first, _, step) in pairs])
 
-    over_indices(cx, triplets, lambda c: fill(c, element(c), c.operand(mask)), Hints())
+    hints = Hints(independent=cx.output.around.dialect is not None)
+    over_indices(cx, triplets, lambda c: fill(c, element(c), c.operand(mask)), hints)
     return element

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from estimator.frontends import directives
 from estimator.frontends.fortran.folding import FALSE, known, long
+from estimator.frontends.fortran.hpf import execution, mappings
 from estimator.frontends.fortran.lowering.constructs import release_locals
 from estimator.frontends.fortran.lowering.context import Context, Output
 from estimator.frontends.fortran.lowering.fallback import guarded
@@ -46,6 +47,8 @@ def lower_unit(output: Output, scope: Scope) -> Iterator[Routine]:
     if not entry:
         set_up(cx)
         _warn(cx)
+    if scope.kind not in ("routine", "program"):
+        mappings.on_entry(cx)
     # First, because what they use of their host adds to its prologue.
     inner = [routine for child in scope.routines for routine in lower_unit(output, child)]
     if scope.kind in ("routine", "program"):
@@ -72,6 +75,7 @@ def _routine(cx: Context, entry: bool) -> Routine:
         for name in scope.dummies:
             if name != "*" and "out" in scope.symbols[name].attributes:
                 operand_of(cx, scope.symbols[name])  # is reset on entry, used or not
+    mappings.on_entry(cx)
     if entry:
         cx.jump(f"%{scope.name}")
     lower_lines(cx, scope.statements)
@@ -91,8 +95,16 @@ def _routine(cx: Context, entry: bool) -> Routine:
             cx.emit(Return(value, cx.span))
     body = structure((*saving, *scope.prologue, *cx.out))
     main = scope.kind == "program"
+    kind = execution.routine_kind(scope) if cx.output.around.dialect else ""
     return Routine(
-        scope.called_as, scope.name, tuple(parameters), body, line.span, main, disjoint=True
+        scope.called_as,
+        scope.name,
+        tuple(parameters),
+        body,
+        line.span,
+        main,
+        disjoint=True,
+        extrinsic=kind,
     )
 
 

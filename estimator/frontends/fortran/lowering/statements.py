@@ -6,6 +6,8 @@ from dataclasses import replace
 from estimator.frontends import directives, openmp
 from estimator.frontends.fortran import intrinsics
 from estimator.frontends.fortran.folding import FALSE, TRUE, convert
+from estimator.frontends.fortran.hpf import execution, mappings
+from estimator.frontends.fortran.hpf import tree as hpf
 from estimator.frontends.fortran.lowering import constructs, control, masked, transfers
 from estimator.frontends.fortran.lowering.allocation import (
     allocate_statement,
@@ -92,6 +94,11 @@ def _statement(cx: Context, line: Line) -> None:
                 nullify(cx, cx.operand(pointer))
         case "Entry_Stmt", (name, *_):
             cx.mark(f"%{name.id}")
+        case hpf.REMAP, _:
+            mappings.remap(cx, line)
+        case hpf.ON, _:
+            with execution.at_homes(cx, [line]):
+                lower_lines(cx, line.body)
         case "Coarray", _:
             raise Inexpressible("a coarray statement")
         case _:

@@ -38,7 +38,7 @@ from estimator.frontends.fortran.symbols.operands import (
 from estimator.frontends.fortran.symbols.scopes import Scope, Symbol
 from estimator.frontends.fortran.symbols.types import DataType, Inexpressible, character
 from estimator.frontends.fortran.syntax.tree import COLON, STAR
-from estimator.ir.nodes import LONG, POINTER, Address, Copy, Declare, Expr, Load, Variable
+from estimator.ir.nodes import LONG, POINTER, Address, Call, Copy, Declare, Expr, Load, Variable
 
 
 def operand_of(cx: Context, symbol: Symbol) -> Operand:
@@ -212,9 +212,10 @@ def _assumed(cx: Context, symbol: Symbol, type: DataType, descriptor: Expr) -> O
         _, extent, stride = dimension_in(descriptor, at)
         unit = contiguous and at == 0 and not type.polymorphic
         lower = cx.index(bounds.first) if bounds.first else ONE
-        dimensions.append(
-            Dimension(*map(cx.snapshot, (lower, extent, type.size if unit else stride)))
-        )
+        own: Expr = extent
+        if symbol.scope.model == "local":  # HPF gives such a routine one processor's part
+            own = Call("hpf_local_extent", (address_in(descriptor), stride, extent), LONG, cx.span)
+        dimensions.append(Dimension(*map(cx.snapshot, (lower, own, type.size if unit else stride))))
     return Operand(
         type,
         address=cx.snapshot(address_in(descriptor)),

@@ -68,6 +68,16 @@ _HANDLE_CONSTANTS = {
     "message": "MESSAGE_NO_PROC",
     "info": "INFO_ENV",
 }
+_HPF_SCANS = "all any copy count iall iany iparity maxval minval parity product sum"
+_HPF_LIBRARY = (
+    "grade_up grade_down sort_up sort_down hpf_alignment hpf_distribution hpf_template"
+    " hpf_map_array hpf_number_mapped"
+)
+_HPF_LOCAL_LIBRARY = (
+    "global_alignment global_distribution global_template global_lbound global_ubound global_shape"
+    " global_size abstract_to_physical physical_to_abstract local_to_global global_to_local"
+    " local_blkcnt local_lindex local_uindex"
+)
 ADDRESS = DataType("handle", 8)  # of MPI_IN_PLACE and its kin, which are passed as they are
 
 
@@ -148,6 +158,15 @@ def _omp_lib() -> Scope:
     return scope
 
 
+def _hpf_library(names: str) -> Scope:
+    """Only MY_PROCESSOR is understood. The other procedures are unknown externals."""
+    scope = _procedures(_scope("hpf_library"), "my_processor")
+    scans = (f"{a}_{b}" for a in _HPF_SCANS.split() for b in ("prefix", "suffix", "scatter"))
+    for name in (*names.split(), *scans):
+        scope.declare(name, _NOWHERE.span).attributes.add("foreign")
+    return scope
+
+
 def _status() -> Derived:
     members = _scope("mpi_status")
     derived = Derived("mpi_status", members, laid_out=True, size=4 * mpi.STATUS_SIZE, alignment=4)
@@ -180,6 +199,8 @@ _STATUS = _status()
 _MODULES: dict[str, Callable[[], Scope]] = {
     "iso_c_binding": _iso_c_binding,
     "iso_fortran_env": _iso_fortran_env,
+    "hpf_library": lambda: _hpf_library(_HPF_LIBRARY),
+    "hpf_local_library": lambda: _hpf_library(f"{_HPF_LIBRARY} {_HPF_LOCAL_LIBRARY}"),
     "mpi": lambda: _mpi(typed=False),
     "mpi_f08": lambda: _mpi(typed=True),
     **dict.fromkeys(("ieee_arithmetic", "ieee_exceptions", "ieee_features"), _ieee),

@@ -3,6 +3,9 @@
 from string import ascii_lowercase
 from typing import Any, Protocol
 
+from estimator.frontends.fortran.hpf.declarations import capture, declare_mappings
+from estimator.frontends.fortran.hpf.dialect import Dialect
+from estimator.frontends.fortran.hpf.tree import SPECIFICATION
 from estimator.frontends.fortran.symbols.scopes import Scope, Symbol, Use
 from estimator.frontends.fortran.symbols.types import Binding, Derived
 from estimator.frontends.fortran.syntax.tree import (
@@ -29,6 +32,8 @@ _INHERITED = {"incomplete", "mpi"}
 
 class Surroundings(Protocol):
     """The rest of the program, as one file sees it."""
+
+    dialect: Dialect | None  # if it is HPF
 
     def module(self, name: str, line: Line, intrinsic: bool = False) -> Scope | None: ...
 
@@ -151,6 +156,8 @@ def declare_body(scope: Scope, unit: Line, around: Surroundings) -> None:
             scope.labels.update(line.labels)
             if line.kind == "Data_Stmt" and top.kind != "Block":
                 _declare(scope, line, around)
+    if around.dialect and not scope.reaches("interface"):
+        declare_mappings(scope, unit, around.dialect)
     for line in unit.contained:
         if line.kind not in ROUTINES:
             continue
@@ -160,6 +167,7 @@ def declare_body(scope: Scope, unit: Line, around: Surroundings) -> None:
         if scope.kind != "module":
             scope.captured.update(*(names(inner.items) for inner in line.walk()))
     if scope.captured:
+        capture(scope)
         scope.mentioned = names(tuple(line.items for top in unit.body for line in top.walk()))
     for name in list(scope.captured):
         formula = scope.symbols[name].formula if name in scope.symbols else None
@@ -246,7 +254,7 @@ def _declare(scope: Scope, line: Line, around: Surroundings) -> bool:
         case "Entry_Stmt", _:
             return False
         case kind, _:
-            return kind == "Ignored"
+            return kind in ("Ignored", SPECIFICATION)
     return True
 
 

@@ -5,12 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
+from typing import NamedTuple
 
-from estimator.diagnostics import Span
+from estimator.diagnostics import Diagnostic, Span
+from estimator.frontends.fortran.hpf.tree import Extrinsic, Mapping
 from estimator.frontends.fortran.symbols.operands import Operand
 from estimator.frontends.fortran.symbols.types import DataType, Derived
-from estimator.frontends.fortran.syntax.tree import Line, Range, Term, TypeSpec
+from estimator.frontends.fortran.syntax.tree import STAR, Line, Range, Term, TypeSpec
 from estimator.ir.nodes import Stmt, Variable
+
+
+class Directed(NamedTuple):
+    """A DISTRIBUTE or ALIGN directive among the declarations."""
+
+    how: Mapping
+    span: Span
 
 
 @dataclass(eq=False, slots=True)
@@ -19,6 +28,7 @@ class Symbol:
 
     Besides Fortran's attributes there are "dummy", "result", "data" (set by a DATA statement),
     "foreign" (from a module that was not given) and "doubtful" (implicit, or perhaps foreign).
+    HPF adds its own, and "mapped" for what needs a `Map` even without a `mapping`.
     """
 
     name: str
@@ -35,6 +45,8 @@ class Symbol:
     interface: str | None = None  # the procedure that it is declared to be like
     formula: tuple[tuple[Term, ...], Term] | None = None  # of a statement function
     pointer: Term | None = None  # the Cray pointer that holds its address
+    mapping: Directed | None = None
+    shadow: tuple[Term, ...] = ()
     type: DataType | None = None
     operand: Operand | None = None
     resolving: bool = False
@@ -46,6 +58,10 @@ class Symbol:
     @property
     def assumed_shape(self) -> bool:
         return bool(self.shape) and self.shape[0].last is None and not self.indirect
+
+    @property
+    def assumed_size(self) -> bool:
+        return bool(self.shape) and self.shape[-1].last == STAR
 
     @property
     def callable(self) -> bool:
@@ -82,6 +98,10 @@ class Scope:
     types: dict[str, Derived] = field(default_factory=dict)
     generics: dict[str, list[str]] = field(default_factory=dict)
     namelists: dict[str, list[str]] = field(default_factory=dict)
+    templates: dict[str, Symbol] = field(default_factory=dict)
+    arrangements: dict[str, Symbol] = field(default_factory=dict)
+    extrinsic: Extrinsic | None = None  # if its own heading says
+    warnings: list[Diagnostic] = field(default_factory=list)
     uses: list[Use] = field(default_factory=list)
     access: dict[str, str] = field(default_factory=dict)  # the default is under ""
     implicit: dict[str, TypeSpec | None] = field(default_factory=dict)
@@ -108,6 +128,11 @@ class Scope:
         """The program unit that this scope is, or is a construct of."""
         return self.host.routine if self.host and self.kind in ("block", "construct") else self
 
+    @property
+    def model(self) -> Extrinsic:
+        """HPF's extrinsic kind, its own or its host's."""
+        return self.host.model if self.host and self.extrinsic is None else self.extrinsic or ""
+
     def declare(self, name: str, span: Span) -> Symbol:
         if name not in self.symbols:
             self.symbols[name] = Symbol(name, self, span)
@@ -119,7 +144,14 @@ class Scope:
 
     def _declarers(self, name: str) -> list[tuple[Scope, str]]:
         """The scopes that declare a name, here or through USE, with what each calls it."""
-        tables = (self.symbols, self.types, self.generics, self.namelists)
+        tables = (
+            self.symbols,
+            self.types,
+            self.generics,
+            self.namelists,
+            self.templates,
+            self.arrangements,
+        )
         found = [(self, name)] if any(name in table for table in tables) else []
         for use in self.uses:
             if remote := use.remote(name):

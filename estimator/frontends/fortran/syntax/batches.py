@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from estimator.frontends import cache
 from estimator.frontends.fortran.syntax.tree import Parsed
+from estimator.frontends.fortran.text.hpf import is_directive
 
 Trees = dict[str, Parsed | None]
 
@@ -23,7 +24,11 @@ def parse_files(files: Sequence[Sequence[str]]) -> Trees:
         else:
             missed[key] = texts
     wanted = list({text: None for texts in missed.values() for text in texts if text not in trees})
-    if wanted:
+    if directives := list(filter(is_directive, wanted)):
+        from estimator.frontends.fortran.hpf.parsing import parse  # loads Lark
+
+        trees.update(zip(directives, map(parse, directives), strict=True))
+    if wanted := [text for text in wanted if text not in trees]:
         trees.update(zip(wanted, _parse_all(wanted), strict=True))
     for key, texts in missed.items():
         cache.save(key, {text: trees[text] for text in texts})

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping
 from estimator.diagnostics import Diagnostic, InputError, Span
 from estimator.frontends import openmp
 from estimator.frontends.fortran.syntax.tree import Line, Name, Node, Parsed
+from estimator.frontends.fortran.text.hpf import MARK, advice, is_directive
 from estimator.frontends.fortran.text.prepare import Statement
 
 MAX_DEPTH = 200
 
 # What opens a construct, and the word after END that closes it.
-_UNITS = {
+UNITS = {
     "Program": "program",
     "Module_Stmt": "module",
     "Submodule_Stmt": "submodule",
@@ -19,7 +20,7 @@ _UNITS = {
     "Separate_Procedure": "procedure",
     "Block_Data": "blockdata",
 }
-_OPENERS = _UNITS | {
+_OPENERS = UNITS | {
     "Interface_Stmt": "interface",
     "Derived_Type_Stmt": "type",
     "Enum": "enum",
@@ -38,7 +39,7 @@ _ARMS = {
     "Masked_Elsewhere_Stmt": {"Where_Construct_Stmt"},
     "Case_Stmt": {"Select_Case_Stmt"},
     "Type_Guard_Stmt": {"Select_Type_Stmt"},
-    "Contains": {*_UNITS, "Derived_Type_Stmt"},
+    "Contains": {*UNITS, "Derived_Type_Stmt"},
 }
 _ALSO_CLOSES = {"critical": "block", "blockdata": "block"}
 
@@ -47,17 +48,18 @@ def syntax_error(message: str, span: Span) -> InputError:
     return InputError(Diagnostic("syntax-error", message, span))
 
 
-def nest(statements: Iterable[Statement], trees: Mapping[str, Parsed | None]) -> list[Line]:
-    """The file's program units."""
+def nest(statements: Iterable[Statement], trees: Mapping[str, Parsed | None]) -> Line:
+    """The file, whose body is its program units."""
     root = Line("File", (), Span(""))
     stack, previous, closed = [root], root, None
     for statement in statements:
         parsed = trees[statement.text]
         if parsed is None:
-            shown = statement.text.strip()
-            shown = shown if len(shown) <= 60 else f"{shown[:57]}..."
-            raise syntax_error(f"`{shown}` is not a Fortran statement", statement.span)
+            raise _unreadable(statement)
         line = _line(parsed.node, statement.span)
+        if is_directive(statement.text):
+            (stack[-1].arms or stack)[-1].body.append(line)
+            continue
         line.label, line.name = parsed.label, parsed.name
         line.directives = tuple(statement.directives)
         line.around = openmp.following(() if len(stack) == 1 else previous.around, line.directives)
@@ -68,7 +70,16 @@ def nest(statements: Iterable[Statement], trees: Mapping[str, Parsed | None]) ->
         previous = line
     if len(stack) > 1:
         raise syntax_error(f"this {_word(stack[-1])} has no END", stack[-1].span)
-    return root.body
+    return root
+
+
+def _unreadable(statement: Statement) -> InputError:
+    shown = statement.text.removeprefix(MARK).strip()
+    shown = shown if len(shown) <= 60 else f"{shown[:57]}..."
+    if not is_directive(statement.text):
+        return syntax_error(f"`{shown}` is not a Fortran statement", statement.span)
+    message = f"cannot read the HPF directive `{shown}`"
+    return InputError(Diagnostic("bad-directive", message, statement.span, advice(shown)))
 
 
 def _word(line: Line) -> str:
@@ -87,12 +98,12 @@ def _line(node: Node, span: Span) -> Line:
 
 
 def _place(line: Line, stack: list[Line]) -> None:
-    if len(stack) == 1 and line.kind not in _UNITS:
+    if len(stack) == 1 and line.kind not in UNITS:
         _place(Line("Program", (Name("main"),), line.span), stack)
     top = stack[-1]
     if line.kind == "Procedure_Stmt" and top.kind != "Interface_Stmt":
         line.kind, line.items = "Separate_Procedure", (None, line.items[0][0])
-    if line.kind in _UNITS and top.kind not in ("File", "Interface_Stmt") and not top.arms:
+    if line.kind in UNITS and top.kind not in ("File", "Interface_Stmt") and not top.arms:
         raise syntax_error(f"this {_word(top)} has no END before line {line.span.line}", top.span)
     if line.kind == "End":
         _close(line, stack)
@@ -110,7 +121,7 @@ def _place(line: Line, stack: list[Line]) -> None:
 
 def _close(line: Line, stack: list[Line]) -> None:
     top, word = stack[-1], line.items[0]
-    closes = _OPENERS[top.kind] in (word, _ALSO_CLOSES.get(word)) if word else top.kind in _UNITS
+    closes = _OPENERS[top.kind] in (word, _ALSO_CLOSES.get(word)) if word else top.kind in UNITS
     if not closes:
         message = f"the {_word(top)} at line {top.span.line} is still open at this END"
         raise syntax_error(message, line.span)

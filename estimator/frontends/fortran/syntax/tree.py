@@ -126,6 +126,8 @@ class Line:
     directives: tuple[tuple[str, Span], ...] = ()
     around: tuple[tuple[str, Span], ...] = ()  # the OpenMP constructs that are open here
     after: tuple[tuple[str, Span], ...] = ()  # the directives that follow a construct's end
+    independent: tuple[Line, ...] = ()  # HPF's directives for this loop
+    homes: tuple[Line, ...] = ()  # and the ON clauses for its body
     body: list[Line] = field(default_factory=list)
     arms: list[Line] = field(default_factory=list)
     end: Line | None = None

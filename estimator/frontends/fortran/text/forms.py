@@ -11,11 +11,12 @@ FIELD = 66  # columns 7 to 72
 
 _CODE = re.compile(r"""(?:[^'"!]++|'[^']*+'|"[^"]*+")*+""")
 _SENTINEL = re.compile(r"\$(omp|p3t)(.*)", re.I)
+_HPF = re.compile(r"hpf\$([^!]*)", re.I)
 _CONDITIONAL = re.compile(r"[cC*!]\$(?=[ \d]{3}|[ \d]*\t)")
 _TABBED = re.compile(r"([ \d]{0,5})\t([1-9]?)")
 _SEQUENCE_FIELD = re.compile(r"[\w ][\w .$-]{4,5}\d\d")
 _AT_MARGIN = re.compile(r" {0,4}(program|module|subroutine|use|implicit|end)\b", re.I)
-_FIXED_COMMENT = re.compile(r"\*|c(\s*$|\s+\w|[-*$]|c+\b)", re.I)
+_FIXED_COMMENT = re.compile(r"\*|c(\s*$|\s+\w|[-*$]|c+\b|hpf\$)", re.I)
 _DANGLING = ("+", "-", "*", "=", ",")
 
 Segment = tuple[str, str, int, int]  # text, file, line, and the column at which it starts
@@ -55,7 +56,9 @@ def free_form(source: Iterable[Line], openmp: bool) -> list[Group]:
             continue
         column = len(text) - len(body) + 1
         if body[0] == "!":
-            if found := _SENTINEL.match(body, 1):
+            if found := _HPF.match(body, 1):
+                _note_hpf(groups[-1].directives, found[1], Span(file, number, column), False)
+            elif found := _SENTINEL.match(body, 1):
                 rest = found[2].partition("!")[0].rstrip()
                 more = re.sub(r"^\s*&", "", rest.removesuffix("&"))
                 span = Span(file, number, column)
@@ -100,9 +103,11 @@ def fixed_form(source: Iterable[Line], openmp: bool) -> list[Group]:
         if not body:
             continue
         if text[0] in "cC*dD" or (body[0] == "!" and not text.startswith("     !")):
-            if found := _SENTINEL.match(body, 1):
+            span = Span(file, number, len(text) - len(body) + 1)
+            if found := _HPF.match(body, 1):
+                _note_hpf(directives, _directive_field(found[1]), span, True)
+            elif found := _SENTINEL.match(body, 1):
                 rest = _directive_field(found[2].partition("!")[0])
-                span = Span(file, number, len(text) - len(body) + 1)
                 continues = found[1].lower() == "omp" and rest[:1] not in " \t0"
                 _note(directives, found[1], rest[1:] if continues else rest, span, continues)
             continue
@@ -192,6 +197,17 @@ def _note(
         directives.append((f"{text} {rest.strip()}", first))
     else:
         directives.append((f"{sentinel.lower()} {rest.strip()}", span))
+
+
+def _note_hpf(directives: list[tuple[str, Span]], rest: str, span: Span, fixed: bool) -> None:
+    """A directive that is still to be continued keeps its last `&`."""
+    before = directives[-1][0] if directives and directives[-1][0].startswith("hpf ") else ""
+    marked = fixed and rest[:1] not in " \t0"
+    if before and (marked or before.endswith("&")):
+        more = rest[1:] if marked else rest.lstrip().removeprefix("&")
+        directives[-1] = f"{before.removesuffix('&')} {more.strip()}", directives[-1][1]
+    elif text := rest.removeprefix("0").strip():
+        directives.append((f"hpf {text}", span))
 
 
 def _note_trailing(group: Group, comment: str, span: Span) -> None:

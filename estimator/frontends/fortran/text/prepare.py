@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 
 from estimator.diagnostics import Span
-from estimator.frontends.fortran.text import forms, lines, literals
+from estimator.frontends.fortran.text import forms, hpf, lines, literals
 from estimator.frontends.fortran.text.blanks import respace
 from estimator.frontends.fortran.text.labels import modernised
 from estimator.frontends.fortran.text.lines import Line, Statement
@@ -24,7 +24,7 @@ from estimator.frontends.source import Source
 
 __all__ = ["FIXED_SUFFIXES", "Prepared", "Statement", "prepare"]
 
-FIXED_SUFFIXES = frozenset({".f", ".for", ".ftn", ".f77", ".fpp"})
+FIXED_SUFFIXES = frozenset({".f", ".for", ".ftn", ".f77", ".fpp", ".hpf"})
 
 _LABEL = re.compile(r"\s*([0-9]{1,5})(?:\s+|$)")
 _INCLUDE = re.compile(r"""include\s*(['"])(.*)\1$""", re.I)
@@ -75,10 +75,15 @@ class _Reader:
         for statement in self._statements(source):
             include = _INCLUDE.match(statement.text)
             waiting += statement.directives
-            first, *others = self._include(include[2], statement, depth) if include else [statement]
+            added = self._include(include[2], statement, depth) if include else [statement]
+            at = next((at for at, s in enumerate(added) if not hpf.is_directive(s.text)), None)
+            if at is None:
+                result += added
+                continue
+            first = added[at]
             if include or waiting:
                 first = first._replace(directives=waiting + (first.directives if include else ()))
-            result += [first, *others]
+            result += [*added[:at], first, *added[at + 1 :]]
             waiting = result.pop().directives if include else ()
             if len(result) > lines.MOST_LINES:
                 raise lines.too_long(statement.span)
@@ -104,16 +109,32 @@ class _Reader:
         directives: list[tuple[str, Span]] = []
         for group in groups:
             label = group.label
-            directives += group.directives
+            yield from self._hpf(group.directives, directives)
             for code, strings, span in literals.split(group, self._fixed):
                 if not label and (found := _LABEL.match(code)):
                     label, code = found[1], code[found.end() :]
+                code, strings, prefix = hpf.without_extrinsic(code, strings, self._fixed)
                 if self._fixed:
-                    code = respace(code, bool(END.match(previous) or _BEFORE_UNIT.match(previous)))
+                    code = respace(
+                        code, bool(prefix or END.match(previous) or _BEFORE_UNIT.match(previous))
+                    )
                 code = code.replace("\t", " ").strip() or ("continue" if label else "")
                 for text in standardise(code, strings) if code else ():
                     previous = text.translate(self.macros.marks) if self.macros.marks else text
                     labelled = f"{int(label)} {previous}" if label else previous
                     yield Statement(labelled, span, tuple(directives))
                     label, directives = "", []
-        yield Statement("", Span(""), (*directives, *last.directives))
+                if prefix:
+                    yield Statement(prefix, span)
+        yield from self._hpf(last.directives, directives)
+        yield Statement("", Span(""), tuple(directives))
+
+    def _hpf(
+        self, directives: list[tuple[str, Span]], others: list[tuple[str, Span]]
+    ) -> Iterator[Statement]:
+        """HPF's directives as statements. The rest join `others`."""
+        for text, span in directives:
+            if text.startswith("hpf "):
+                yield Statement(hpf.MARK + text[4:].translate(self.macros.marks), span)
+            else:
+                others.append((text, span))

@@ -18,6 +18,8 @@ _COMMENT_IN_DIRECTIVE = re.compile(rf"{_STRING}|(/\*)")
 _COMMENT_IN_CODE = re.compile(rf"{_STRING}|!.*|(/\*)(?!\()")
 _TRAILER = re.compile(rf"""((?:{_STRING}|[^'"!&])*+)[!&].*""")
 _INCLUDED = re.compile(r"""\s*["'<]([^"'>]+)["'>]""")
+_FREE_HPF = re.compile(r"\s*!hpf\$", re.I)
+_FIXED_HPF = re.compile(r"(?:[c*]|\s*!)hpf\$.?", re.I)
 _PASSED_OVER = frozenset({"", "line", "warning", "ident", "sccs"})
 
 
@@ -70,6 +72,9 @@ class Preprocessor:
                     yield from self._obey(name, argument, span, depth)
             elif not active:
                 continue
+            elif sentinel := (_FIXED_HPF if self._fixed else _FREE_HPF).match(text):
+                directive = self._expanded(text[sentinel.end() :], iter(()), Span(file, number))
+                yield sentinel[0] + directive, file, number
             elif self._fixed and text[:1] in "cC*dD" and text[1:2] != "$":
                 yield line
             elif "/*" in text or self._macros.mentioned(text):

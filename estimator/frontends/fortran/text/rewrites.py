@@ -180,7 +180,6 @@ _BY_KEYWORD: dict[str, Callable[[str, str], str]] = {
     "open": _open,
     "accept": _substitution("accept", "read"),
     "end": _substitution(r"^end\s+file", "endfile"),
-    "extrinsic": _substitution(r"extrinsic\s*\([^)]*\)\s*", ""),
     "function": _substitution(rf"^function\s+{_NAME}$", r"\g<0>()"),
     "implicit": _substitution(r"^implicit\s+(none\s*\(.*|undefined\s*\(.*)", "implicit none"),
     "import": _substitution(r"^import\s*,.*", "import"),

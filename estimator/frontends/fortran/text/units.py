@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 
 from estimator.frontends.fortran.text.brackets import outline
+from estimator.frontends.fortran.text.hpf import is_directive
 from estimator.frontends.fortran.text.lines import Statement
 
 END = re.compile(
@@ -30,15 +31,23 @@ def scopes(statements: list[Statement]) -> list[list[Statement]]:
     """The statements, cut before each unit or procedure that is not in an interface block."""
     result: list[list[Statement]] = []
     opened: list[str] = []
+    early: list[Statement] = []  # directives between units, which may start a main program
     for statement in statements:
         text = statement.text
+        if is_directive(text):
+            (result[-1] if opened else early).append(statement)
+            continue
         shape = outline(text) if _MAY_OPEN.search(text.lower()) else ""
         if shape and _OPENS.match(shape) and not END.match(text):
-            result += [] if "interface" in opened else [[]]
+            result += [] if "interface" in opened else [early]
+            early = []
             opened.append("unit")
         elif not opened:
             opened.append("unit")
-            result.append([Statement(f"program {_unused_name(statements)}", statement.span)])
+            result.append(
+                [Statement(f"program {_unused_name(statements)}", statement.span), *early]
+            )
+            early = []
             if shape.lower() == "program":
                 continue
         if END.match(text):
@@ -52,7 +61,7 @@ def scopes(statements: list[Statement]) -> list[list[Statement]]:
             opened.append("unit")
             result.append([])
         result[-1].append(statement)
-    return result
+    return [*result, early]
 
 
 def _unused_name(statements: Iterable[Statement]) -> str:
