@@ -30,6 +30,7 @@ class Reference(NamedTuple):
     base: Value | None = None
     extent: int | None = None
     site: int = 0
+    steps: tuple[tuple[Value, Value], ...] = ()  # in HPF: subscripts from 0, and their strides
 
 
 class Accessor:
@@ -120,13 +121,16 @@ class Accessor:
     def _record(
         self, block: Block, offset: Value, size: int, write: bool, reference: Reference
     ) -> None:
-        name, _, _, site = reference
+        self._state.recorder.add(self._access(block, offset, size, write, reference))
+
+    def _access(
+        self, block: Block, offset: Value, size: int, write: bool, reference: Reference
+    ) -> Access:
+        name, site = reference.name, reference.site
         indirect, reach = type(offset) is Unknown, None
         if indirect and (window := self._window(block, reference)) != (0, block.end):
             reach = window
-        self._state.recorder.add(
-            Access(block.storage, near(offset), size, write, name, indirect, site, reach)
-        )
+        return Access(block.storage, near(offset), size, write, name, indirect, site, reach)
 
     def _stray(self, address: Value, type: Type, reference: Reference | None, write: bool) -> Value:
         """An access through a pointer whose target is not known."""

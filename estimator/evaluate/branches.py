@@ -35,6 +35,7 @@ class Branch:
         self._condition, self._arms, self._probability = condition, arms, probability
         self.span = span
         self.avoided: Avoided | None = None
+        self.guess: Diagnostic | None = None  # in HPF it matters if a transfer comes to rest on it
         self.leaving: tuple[bool, ...] = False, False  # by the condition's value: ends in a jump
 
     @cached_property
@@ -118,10 +119,12 @@ class Branch:
             no = state.world.restrict(no, negation(condition.low))
         self.take(yes, no, then, otherwise)
         guess.open = False
-        if assumed:
+        if assumed or (given is None and self._frame.evaluator.mapper):
             message = f"{self._depends(condition)}; assumed taken half the time"
             help = f"write a `p3t prob(P)` directive above it, or pass --assume {self.span}:prob=P"
-            state.assume(Diagnostic("unknown-branch", message, self.span, help))
+            self.guess = Diagnostic("unknown-branch", message, self.span, help)
+            if assumed:
+                state.assume(self.guess)
 
     def _depends(self, condition: Unknown) -> str:
         return f"this branch depends{self._names} on {cause(condition)}"

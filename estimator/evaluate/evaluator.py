@@ -1,6 +1,7 @@
 """The parts of one evaluation, and the program's global objects: statics, constants, routines."""
 
 from collections.abc import Callable, Hashable, Sequence
+from typing import TYPE_CHECKING
 
 from estimator.diagnostics import Diagnostic, InputError, Span
 from estimator.evaluate import statements, survey
@@ -23,6 +24,9 @@ from estimator.skeleton.nodes import Region, Storage
 from estimator.symbolic.unknowns import lost
 from estimator.symbolic.values import Unknown, Value, Vector
 
+if TYPE_CHECKING:
+    from estimator.evaluate.mapped.mapper import Mapper
+
 MAX_RECURSION = 1000  # calls of one routine inside each other
 _GUESSED_RECURSION = 2  # of those, under conditions that are not known
 
@@ -32,8 +36,13 @@ class Evaluator:
 
     def __init__(self, program: Program, options: Options) -> None:
         self.program, self.pins = program, program.pins
-        self.state = State(options)
-        self.access = Accessor(self.state)
+        self.state = State(options, program.mapped)
+        self.mapper: Mapper | None = None
+        if program.mapped:
+            from estimator.evaluate.mapped import mapper  # other programs need not load it
+
+            self.mapper = mapper.Mapper(self.state)
+        self.access = self.mapper.references if self.mapper else Accessor(self.state)
         self.heap = Heap(self.state)
         self.survey = survey.Survey(program.routines)
         self.library = Library(self)
@@ -121,6 +130,8 @@ class Evaluator:
     ) -> Value:
         routine = self.program.routines.get(key)
         if routine is None:
+            if self.mapper and (answer := self.mapper.library.call(key, args, site)) is not None:
+                return answer
             return self.library.call(key, args, types, site)
         result = self.run(routine, args, site.span)
         return (

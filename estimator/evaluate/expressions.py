@@ -14,6 +14,7 @@ from estimator.evaluate.memory.blocks import Block, stored
 from estimator.evaluate.memory.pieces import FIELD, UNDEFINED
 from estimator.evaluate.recorder import Statement
 from estimator.evaluate.survey import pointer_name, walk
+from estimator.hpf.positions import offset_by
 from estimator.ir import nodes as ir
 from estimator.skeleton.nodes import Operations
 from estimator.symbolic.algebra import add, both, either, mul, select, sub, truth
@@ -137,11 +138,11 @@ class Expressions:
 
     def _element(self, element: ir.Element) -> Located:
         base, name, extent = self.located(element.base), element.name, element.extent
-        first = len(self.costs)
+        first, mapper = len(self.costs), self._evaluator.mapper
         shift, terms = 0, []
         for index, lower, stride in element.subscripts:
             match lower, stride:
-                case ir.Const(value=int(low)), ir.Const(value=int(step)):
+                case ir.Const(value=int(low)), ir.Const(value=int(step)) if mapper is None:
                     shift -= low * step
                     lower = ir.Const(0, ir.LONG)
             terms.append((self.value(index), self.value(lower), self.value(stride)))
@@ -157,7 +158,16 @@ class Expressions:
                 outer = Reference(name or known, start, extent, site)
             return add(start, offset), outer
 
-        return at
+        def mapped() -> tuple[Value, Reference | None]:
+            """Also keeps the subscripts apart, which give the element's owners."""
+            assert mapper is not None
+            start, outer = base()
+            steps = tuple((sub(index(), lower()), stride()) for index, lower, stride in terms)
+            mapper.references.reached(start, steps, name)
+            site = outer.site if outer else id(element)
+            return offset_by(start, steps), Reference(name, start, extent, site, steps)
+
+        return at if mapper is None else mapped
 
     def _load(self, load: ir.Load) -> Code:
         access, memory, record = (

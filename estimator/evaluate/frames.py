@@ -31,6 +31,7 @@ class Frame:
         self.routine, self.region = routine, region
         self.life = Life()
         self.entry = self.state.world.everywhere  # of the call in progress
+        self.opens_local = False  # this call leads from global HPF into an extrinsic routine
         self.result = self.state.memory.new_block("", 8, self.life)
         self._locals: dict[str, Block] = {"": self.result}
         self._memo = Memo(self.state)
@@ -75,8 +76,13 @@ class Frame:
         self.life.born, self.entry = memory.tick(), start.active
         for parameter, value in zip(self.routine.parameters, args, strict=False):
             memory.write_cell(self.block(parameter.variable), 0, stored(parameter.type), value)
+        mapper = self.evaluator.mapper
+        if mapper:
+            mapper.enter(self)
         self._body()
         land(state, self, start.active, start.escapes)
+        if mapper:
+            mapper.leave(self)
         result = memory.read_cell(self.result, 0, RESULT) if self.result.cells else UNDEFINED
         watch = memory.end_watch(outer)
         scope = Scope(self.region, state.recorder.take(start.items, start.active))

@@ -29,6 +29,7 @@ class Program:
     setup: ir.Body
     pins: Pins
     notes: tuple[Diagnostic, ...]
+    mapped: bool  # it is HPF
 
 
 def link(units: Sequence[ir.Unit], options: Options) -> Program:
@@ -62,7 +63,8 @@ def link(units: Sequence[ir.Unit], options: Options) -> Program:
     overridden = frozenset().union(*(unit.overridden for unit in units))
     wanted = [name for name in (*options.settings, *options.symbols) if name not in overridden]
     setup = tuple(statement for unit in units for statement in unit.setup)
-    return Program(routines, entries, setup, _pins(wanted, entries, reached), notes)
+    pins = _pins(wanted, entries, reached)
+    return Program(routines, entries, setup, pins, notes, any(unit.mapped for unit in units))
 
 
 def _is_own(unit: ir.Unit, home: ir.Unit, entry: ir.Routine) -> bool:

@@ -12,6 +12,7 @@ from estimator.evaluate.lessons import Restart
 from estimator.evaluate.linking import link
 from estimator.evaluate.options import Options
 from estimator.evaluate.state import ALL_COUNTS
+from estimator.hpf.records import Compiled
 from estimator.ir import nodes as ir
 from estimator.skeleton import nodes
 from estimator.skeleton.nodes import Skeleton
@@ -87,25 +88,28 @@ def _begin_again(evaluator: Evaluator) -> None:
 def _skeleton(evaluator: Evaluator) -> Skeleton:
     state, inputs, options = evaluator.state, evaluator.state.inputs, evaluator.state.options
     body = state.recorder.take(0, state.world.everywhere)
+    compiled = evaluator.mapper.compiled(body) if evaluator.mapper else Compiled(body)
     if "program-aborts" in state.endings and evaluator.has_main:
         # An abort may be the fault of what was assumed on the way to it.
         suspects = [a for a in state.assumptions.values() if a.code in _STEERING]
         raise InputError(state.endings["program-aborts"], *suspects[:3])
     words = endings.last_words(state)
-    if evaluator.has_main and endings.complains("\n".join(words)) and not _works(body):
+    if evaluator.has_main and endings.complains("\n".join(words)) and not _works(compiled.body):
         raise InputError(endings.refusal(state, words, state.printed[-1].span))
     notes = [*evaluator.program.notes, *state.endings.values(), *_unused(evaluator)]
     positive = [poly(Symbol.of(name, at)) for name, at in inputs.witnesses.items() if at > 0]
     return Skeleton(
         options.ranks,
-        body,
-        tuple(evaluator.regions.values()),
+        compiled.body,
+        (*evaluator.regions.values(), *compiled.transfers),
         tuple(state.assumptions.values()),
         tuple(notes),
         tuple(sorted(inputs.witnesses.items())),
         (*(apply("le0", sub(1, symbol)) for symbol in positive), *inputs.domain.values()),
         tuple(_in_doubt(evaluator).items()),
         options.ranks_per_node if state.knows_nodes else None,
+        compiled.distributions,
+        compiled.sequential,
     )
 
 

@@ -68,12 +68,12 @@ class Checkpoint(NamedTuple):
 
 
 class State:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, mapped: bool = False) -> None:
         self.options = options
         self.world = World(options.ranks)
         self.inputs = Inputs(options, self.world)
         self.memory = Memory(self.world, self.inputs.pinned)
-        self.recorder = Recorder(self.memory, options.whole_code)
+        self.recorder = Recorder(self.memory, options.whole_code or mapped)
         self.lessons = Lessons()
         self.facts = Journal()  # for every table that is not the program's memory
         self.assumptions: dict[Hashable, Diagnostic] = {}

@@ -28,9 +28,10 @@ def compile_body(frame: Frame, body: ir.Body) -> Callable[[], None]:
         state.span = body[at].span
         action = actions[at]
         if action is None:
-            action = actions[at] = _compile(
-                frame, body[at], body[at + 1] if at + 1 < len(body) else None
-            )
+            action = _compile(frame, body[at], body[at + 1] if at + 1 < len(body) else None)
+            if mapper := frame.evaluator.mapper:
+                action = mapper.statement(frame, body[at], action)
+            actions[at] = action
         action()
 
     def straight() -> None:
@@ -125,6 +126,8 @@ def _store(frame: Frame, store: ir.Store, compiler: Expressions) -> Code:
 
 def _if(frame: Frame, statement: ir.If, compiler: Expressions) -> Action:
     condition, memory = compiler.whole(statement.condition, statement), frame.state.memory
+    if mapper := frame.evaluator.mapper:
+        condition = mapper.marked(frame, statement.condition, statement.span, condition)
     then, otherwise = compile_body(frame, statement.then), compile_body(frame, statement.otherwise)
     arms = statement.then + statement.otherwise
     branch = Branch(frame, statement.condition, arms, statement.span, statement.probability)

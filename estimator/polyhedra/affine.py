@@ -30,26 +30,26 @@ class Affine(NamedTuple):
     fixed_factors: list[Value]
 
 
-class _NotAffineError(Exception):
+class NotAffineError(Exception):
     pass
 
 
 def affine(nest: Nest) -> Affine | None:
-    writer = _Writer({index: at for at, (index, _) in enumerate(nest.loops)})
+    writer = Writer({index: at for at, (index, _) in enumerate(nest.loops)})
     try:
         trees = (
             tuple(writer.number(trips) for _, trips in nest.loops),
             tuple(map(writer.truth, nest.conditions)),
             tuple(writer.number(value) for value in nest.factors if writer.moves(value)),
         )
-    except _NotAffineError:
+    except NotAffineError:
         return None
     fixed = [value for value in nest.factors if not writer.moves(value)]
     return Affine(trees, list(writer.slopes), list(writer.offsets), fixed)
 
 
 @dataclass(slots=True)
-class _Writer:
+class Writer:
     positions: dict[Atom, int]
     slopes: dict[Value, int] = field(default_factory=dict)
     offsets: dict[Value, int] = field(default_factory=dict)
@@ -70,7 +70,7 @@ class _Writer:
                     rest = tuple(factor for factor in term if factor is not atom)
                     moving.append((self._slope(from_terms({rest: coefficient})), self._atom(atom)))
                 case _:
-                    raise _NotAffineError
+                    raise NotAffineError
         return ("sum", self.offsets.setdefault(from_terms(fixed), len(self.offsets)), *moving)
 
     def _slope(self, value: Value) -> int:
@@ -90,7 +90,7 @@ class _Writer:
                 return (name, *map(self.truth, args))
             case Apply(name="select", args=(condition, a, b)):
                 return ("select", self.truth(condition), self.number(a), self.number(b))
-        raise _NotAffineError
+        raise NotAffineError
 
 
 def _is_low_mask(bits: int) -> bool:

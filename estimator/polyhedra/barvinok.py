@@ -46,8 +46,21 @@ class Query(NamedTuple):
     with_zero: bool = False
 
 
+class Union(NamedTuple):
+    """Nests with a position in place of their factors, and the bounds of the parameters.
+
+    The sum is the number of distinct positions; unless `counted`, any pieces say that there is one.
+    """
+
+    nests: tuple[Tree, ...]
+    slopes: tuple[int, ...]
+    offsets: tuple[tuple[int, ...], ...]
+    bounds: tuple[tuple[int, int], ...]
+    counted: bool
+
+
 @lru_cache(maxsize=1024)
-def solve(queries: tuple[Query, ...]) -> list[list[Piece]] | None:
+def solve(queries: tuple[Query | Union, ...]) -> list[list[Piece]] | None:
     """The pieces of each sum, or None if isl fails or passes its time limit."""
     with _lock:
         worker = _worker(os.getpid())
@@ -55,7 +68,8 @@ def solve(queries: tuple[Query, ...]) -> list[list[Piece]] | None:
         answer: list[list[Piece]] | None = None
         try:
             with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
-                pickle.dump((CPU_SECONDS, list(map(tuple, queries))), worker.stdin)
+                request = [(type(query).__name__, tuple(query)) for query in queries]
+                pickle.dump((CPU_SECONDS, request), worker.stdin)
                 worker.stdin.flush()
                 answer = pickle.load(worker.stdout)
         finally:

@@ -1,14 +1,15 @@
 """The process in which isl and barvinok run, so that a count which runs away can be ended.
 
 Run as a script, it imports nothing of p3t. Each pickled request is a limit in CPU seconds and a
-list of `barvinok.Query` tuples; the answer has the pieces of each sum, as `barvinok.Piece`
-describes them. Past the limit, the kernel ends the process.
+list of `barvinok`'s queries, each as its kind and a tuple; the answer has the pieces of each sum,
+as `barvinok.Piece` describes them. Past the limit, the kernel ends the process.
 """
 
 import os
 import pickle
 import signal
 from fractions import Fraction
+from functools import reduce
 from typing import Any
 
 import islpy
@@ -66,6 +67,17 @@ class Reader:
             quotient = signed.scale_down_val(_val(abs(b))).floor()
         return quotient if name.endswith("div") else a.sub(quotient.scale_val(_val(b)))
 
+    def domain(self, loops: Tree, conditions: Tree) -> Any:
+        domain = isl.Set(self.space + " }")
+        for at, trips in enumerate(loops):
+            index = self.number(("index", at))
+            domain = domain.intersect(index.nonneg_set()).intersect(
+                index.lt_set(self.number(trips))
+            )
+        for condition in conditions:
+            domain = domain.intersect(self.holds(condition))
+        return domain.coalesce()
+
     def holds(self, tree: Tree) -> Any:
         match tree:
             case "le0", a:
@@ -112,7 +124,7 @@ def _term(term: Any) -> Tree:
 def _piece(domain: Any, terms: list[Any]) -> Tree:
     convex = [
         [(bound.is_equality(), _form(bound.get_aff())) for bound in basic.get_constraints()]
-        for basic in domain.coalesce().compute_divs().get_basic_sets()
+        for basic in domain.coalesce().compute_divs().make_disjoint().get_basic_sets()
     ]
     return convex, [_term(term) for term in terms]
 
@@ -134,15 +146,33 @@ def _weighted_count(domain: Any, factors: list[Any]) -> Any:
 def pieces(trees: Tree, slopes: tuple[int, ...], offsets: Tree, with_zero: bool) -> list[Tree]:
     loops, conditions, factors = trees
     reader = Reader(len(loops), slopes, offsets, len(offsets[0]) - 1)
-    domain = isl.Set(reader.space + " }")
-    for at, trips in enumerate(loops):
-        index = reader.number(("index", at))
-        domain = domain.intersect(index.nonneg_set()).intersect(index.lt_set(reader.number(trips)))
-    for condition in conditions:
-        domain = domain.intersect(reader.holds(condition))
-    total = _weighted_count(domain.coalesce(), [*map(reader.number, factors)]).coalesce()
+    domain = reader.domain(loops, conditions)
+    total = _weighted_count(domain, [*map(reader.number, factors)]).coalesce()
     found = [_piece(where, value.get_terms()) for where, value in total.get_pieces()]
     return [*found, _piece(total.domain().complement(), [])] if with_zero else found
+
+
+def union(
+    nests: Tree, slopes: tuple[int, ...], offsets: Tree, bounds: Tree, counted: bool
+) -> list[Tree]:
+    names = ", ".join(f"p{at}" for at in range(len(bounds)))
+    limits = " and ".join(f"{low} <= p{at} <= {high}" for at, (low, high) in enumerate(bounds))
+    context, images = isl.Set(f"[{names}] -> {{ : {limits} }}"), []
+    for loops, conditions, position in nests:
+        reader = Reader(len(loops), slopes, offsets, len(bounds))
+        domain = reader.domain(loops, conditions).intersect_params(context)
+        if domain.is_empty():
+            continue
+        if not counted:
+            return [([], [])]
+        maps = (isl.Map.from_pw_aff(reader.number(at)) for at in position)
+        images.append(domain.apply(reduce(isl.Map.flat_range_product, maps)))
+    if not images:
+        return []
+    total = reduce(isl.Set.union, images).coalesce().card().coalesce()
+    return [
+        _piece(where.gist_params(context), value.get_terms()) for where, value in total.get_pieces()
+    ]
 
 
 def serve() -> None:
@@ -154,7 +184,7 @@ def serve() -> None:
     while requests.peek(1):
         seconds, queries = pickle.load(requests)
         signal.setitimer(signal.ITIMER_PROF, seconds)
-        answer = [pieces(*query) for query in queries]
+        answer = [(union if kind == "Union" else pieces)(*query) for kind, query in queries]
         signal.setitimer(signal.ITIMER_PROF, 0)
         pickle.dump(answer, answers)
         answers.flush()

@@ -1,0 +1,1 @@
+"""Evaluation of an HPF program as a sequential one, with the records that `hpf` compiles."""

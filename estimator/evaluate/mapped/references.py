@@ -1,0 +1,86 @@
+"""Records each read and write of an HPF program with the mapped element that it names."""
+
+from estimator.evaluate import access
+from estimator.evaluate.lessons import Need
+from estimator.evaluate.mapped.atlas import Atlas
+from estimator.evaluate.memory.blocks import Block
+from estimator.evaluate.state import State
+from estimator.hpf.ownership import Array
+from estimator.hpf.positions import Positions, Steps, offset_by
+from estimator.hpf.records import Record, Reference, Variable
+from estimator.hpf.templates import largest
+from estimator.ir.nodes import Type
+from estimator.skeleton.nodes import Access
+from estimator.symbolic.algebra import near, sub
+from estimator.symbolic.values import Index, Unknown, Value, poly
+
+_SCALAR = 8  # bytes, of a variable whose size is not known
+
+
+def variable_at(block: Block, offset: Value, name: str = "") -> Variable:
+    """The variable, or the member of a COMMON block, that an offset is in."""
+    start = block.member_around(largest(near(offset)))[0] if block.members else 0
+    end = block.member_around(start)[1] if block.storage.size is not None else start + _SCALAR
+    is_temporary = not block.name and not block.storage.heap and block.life.born > 0
+    return Variable(block.number, start, end - start, name or block.name, is_temporary)
+
+
+class References(access.Accessor):
+    def __init__(self, state: State, atlas: Atlas) -> None:
+        super().__init__(state)
+        self._atlas, self._positions = atlas, Positions()
+        self._is_integer = False  # the load in progress
+
+    def add(self, record: Record) -> None:
+        self._state.recorder.add(record)  # type: ignore[arg-type]
+
+    def at(self, block: Block, start: Value, steps: Steps, name: str, write: bool) -> Reference:
+        variable = variable_at(block, start, name)
+        if (entry := self._atlas.around(block.number, start, name)) is None:
+            is_own = variable.temporary and not name and start == 0
+            return Reference(variable, write, position=tuple(at for at, _ in steps) * is_own)
+        position = self._positions.find(entry.array, start, steps)
+        reference = Reference(variable, write, None, entry.array, position)
+        for claim in reference.claims:
+            if type(claim.cell) is Unknown:
+                self._state.demand(claim.cell, Need.WORK)
+        return reference
+
+    def sweep(self, array: Array, write: bool) -> tuple[tuple[Index, ...], Reference, Reference]:
+        """Loops over a view of some storage, with its element, and what else that element is."""
+        indices = tuple(Index.of("element", at, one) for at, one in enumerate(array.extents))
+        steps = tuple(zip(map(poly, indices), array.strides, strict=True))
+        block = self._memory.blocks[array.storage.number]
+        other = self.at(block, array.start, steps, "", not write)
+        if other.variable.temporary and other.array is None:  # a section that was packed for a call
+            offset = offset_by(array.start, steps)
+            place = Access(block.storage, offset, array.element, not write, "")
+            other = Reference(other.variable, not write, place, None, other.position)
+        own = Reference(other.variable, write, None, array, tuple(map(poly, indices)))
+        return indices[::-1], own, other
+
+    def reached(self, start: Value, steps: Steps, name: str) -> None:
+        """An element's address was formed. A section or a scalar argument may start there."""
+        if place := self._memory.locate(start):
+            self.at(*place, steps, name, False)
+
+    def load(self, address: Value, type: Type, reference: access.Reference | None = None) -> Value:
+        self._is_integer = type.kind == "int"
+        return super().load(address, type, reference)
+
+    def pointed(self, address: Value, size: Value, write: bool, name: str) -> None:
+        super().pointed(address, size, write, name)
+        if place := self._memory.locate(address):
+            self.add(self.at(*place, (), "", write))
+
+    def _record(
+        self, block: Block, offset: Value, size: int, write: bool, reference: access.Reference
+    ) -> None:
+        if reference.base is None:
+            super()._record(block, offset, size, write, reference)
+            return
+        start = sub(reference.base, block.address)
+        found = self.at(block, start, reference.steps, reference.name, write)
+        made = self._access(block, offset, size, write, reference)
+        steers = self._is_integer and not write
+        self.add(Reference(found.variable, write, made, found.array, found.position, steers))

@@ -1,0 +1,33 @@
+"""Takes the sequential skeleton of an HPF program to the one that its processors run."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from estimator.hpf import homes, transfers
+from estimator.hpf.local import Memories
+from estimator.hpf.ownership import own_rank
+from estimator.hpf.records import Compiled, Record, Run
+from estimator.hpf.regions import Regions, under
+from estimator.hpf.spmd import Program
+from estimator.hpf.tree import Part, grow
+from estimator.skeleton.nodes import Block, If, Loop, Node, Scope, Trip
+from estimator.symbolic.algebra import eq
+
+
+def compiled(body: Sequence[Record], run: Run) -> Compiled:
+    parts, regions, memories = grow(body), Regions(run), Memories(run.ranks)
+    homes.assign(parts, run, regions)
+    transfers.add(parts, run, regions, memories)
+    sequential = under([eq(own_rank(run.ranks), 0)], _loops(parts[0]))
+    return Compiled(Program(parts, run, memories).body, sequential, tuple(regions.found.values()))
+
+
+def _loops(part: Part) -> Block:
+    nodes: list[Node] = []
+    for child in part.children:
+        body = _loops(child)
+        if isinstance(child.node, Loop | If | Scope):
+            nodes += [replace(child.node, body=body)] if body else []
+        else:
+            nodes += [child.node] if type(child.node) is Trip else body
+    return tuple(nodes)

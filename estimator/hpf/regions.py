@@ -1,0 +1,52 @@
+"""The regions under which the report lists transfers."""
+
+from collections.abc import Hashable, Iterable, Sequence
+
+from estimator.hpf.ownership import Claims, own_rank
+from estimator.hpf.records import Run
+from estimator.hpf.tree import Part, chances
+from estimator.polyhedra.nests import conjuncts
+from estimator.skeleton.nodes import Block, If, Loop, Movement, Node, Region, Scope
+from estimator.symbolic.algebra import both
+from estimator.symbolic.values import Value, Vector
+
+
+def simplified(conditions: Iterable[Value]) -> tuple[Value, ...] | None:
+    """Those on the rank alone come first, as one mask. None if they never hold."""
+    mask: Value = 1
+    rest = []
+    for condition in dict.fromkeys(conjuncts(conditions)):
+        if type(condition) in (int, Vector):
+            mask = both(mask, condition)
+        else:
+            rest.append(condition)
+    return None if mask == 0 else tuple(rest if mask == 1 else (mask, *rest))
+
+
+def under(conditions: Iterable[Value], body: Sequence[Node]) -> Block:
+    if (tests := simplified(conditions)) is None or not body:
+        return ()
+    return (If(tests, tuple(body)),) if tests else tuple(body)
+
+
+class Regions:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self.found: dict[Hashable, Region] = {}
+
+    def guarded(self, claims: Claims, node: Node) -> Block:
+        rank = own_rank(self._run.ranks)
+        return under((test for claim in claims for test in claim.on(rank)), (node,))
+
+    def scope(
+        self, work: Part, pattern: str, name: str, place: Part, body: Block, assumed: bool = False
+    ) -> Scope:
+        """A transfer for some work. It is assumed if a default decides whether that runs."""
+        movement = Movement(pattern, name, place.span)
+        region = Region("transfer", work.routine, work.span, movement=movement)
+        region = self.found.setdefault((work.span, movement), region)
+        for part in work.around():
+            assumed |= isinstance(part.node, Scope | Loop) and part.node.assumed
+            if not place.holds(part):
+                assumed |= any([*map(self._run.is_guess, chances(part))])
+        return Scope(region, body, assumed)

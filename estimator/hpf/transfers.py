@@ -1,0 +1,120 @@
+"""Gathers the needs at each place into exchanges, one for each array."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+
+from estimator.diagnostics import Diagnostic
+from estimator.hpf import irregular, volumes
+from estimator.hpf.boxes import NoCountError
+from estimator.hpf.local import Memories
+from estimator.hpf.messages import exchange
+from estimator.hpf.needs import Need, needs_of, outer_indices, unwrapped
+from estimator.hpf.ownership import is_known, within
+from estimator.hpf.patterns import pattern
+from estimator.hpf.placement import Placement
+from estimator.hpf.records import Run
+from estimator.hpf.regions import Regions
+from estimator.hpf.tree import Part, Transfer
+from estimator.skeleton.nodes import Block
+from estimator.symbolic.values import Index, Unknown, leaves
+
+
+def add(parts: Sequence[Part], run: Run, regions: Regions, memories: Memories) -> None:
+    works = [part for part in parts if part.is_work]
+    placement = Placement(works, run)
+    groups: dict[tuple[Part, Hashable], list[Need]] = defaultdict(list)
+    for work in works:
+        for need in needs_of(work):
+            place, array = placement.place(need), need.array
+            apart = (work, need.position) if "coalescing" in run.without else None
+            kind = array.layout, array.rules, need.reference.write, is_known(need.owners), apart
+            groups[place, kind].append(need.beyond(place))
+    transfers = _Transfers(run, regions, memories, placement)
+    for (place, _), needs in groups.items():
+        transfers.add(needs, place)
+
+
+class _Transfers:
+    def __init__(
+        self, run: Run, regions: Regions, memories: Memories, placement: Placement
+    ) -> None:
+        self._run, self._regions, self._memories = run, regions, memories
+        self._placement = placement
+
+    def add(self, needs: list[Need], place: Part) -> None:
+        need, is_write = needs[0], needs[0].reference.write
+        name = need.array.name or "a temporary"
+        unknown = next((at for one in needs for at in one.position if type(at) is Unknown), None)
+        known = [irregular.whole_dimensions(one) for one in needs]
+        if not is_known(need.owners):
+            assert unknown is not None
+            message = (
+                f"the owners of `{name}` here depend on {unknown.what}; assumed an inspector and an"
+                " executor, with subscripts spread evenly over the array"
+            )
+            self._inspect(known, place)
+            self._estimate(known, place, "executor", Diagnostic("indirect-transfer", message))
+            return
+        cases = [case for one in known for case in unwrapped(one)]
+        for counter in volumes.counters(cases, place, self._run):
+            with suppress(NoCountError):
+                body = exchange(cases, counter, self._run, self._memories, is_write)
+                if body and unknown is not None:
+                    message = (
+                        f"a subscript of `{name}` depends on {unknown.what};"
+                        " assumed that its whole dimension is sent"
+                    )
+                    self._run.assume(Diagnostic("indirect-transfer", message, need.work.span))
+                self._attach(cases, place, pattern(cases, place), body, unknown is not None)
+                return
+        message = (
+            f"the elements of `{name}` that move here have no closed form, and are too many to"
+            " list; assumed spread evenly over the array"
+        )
+        help = "a smaller size, by --set, is counted exactly"
+        doubt = Diagnostic("uncounted-transfer", message, None, help)
+        self._estimate(known, place, pattern(cases, place), doubt)
+
+    def _estimate(self, needs: list[Need], place: Part, name: str, doubt: Diagnostic) -> None:
+        counter = irregular.counter(needs, place, self._run.ranks)
+        body = exchange(needs, counter, self._run, self._memories, needs[0].reference.write)
+        self._run.assume(Diagnostic(doubt.code, doubt.message, needs[0].work.span, doubt.help))
+        self._attach(needs, place, name, body, True)
+
+    def _inspect(self, needs: list[Need], place: Part) -> None:
+        """A schedule lasts while the integer arrays that the statement reads are unchanged."""
+        need, start = needs[0], place
+        steering = [one.variable for one in need.work.reads if one.steers]
+        for loop in self._placement.leavable(need.work):
+            if loop.first >= place.first:
+                continue
+            if "schedule-reuse" in self._run.without or not steering:
+                break
+            moves = any(index not in loop.indices for index in _used(needs, place))
+            if moves or any(self._placement.is_written(variable, loop) for variable in steering):
+                break
+            start = loop
+        counter = irregular.counter(needs, place, self._run.ranks)
+        body = exchange(needs, counter, self._run, self._memories, True, irregular.INDEX_BYTES)
+        scope = self._regions.scope(need.work, "inspector", need.array.name, start, body, True)
+        start.before.append(Transfer(scope, ((),)))
+
+    def _attach(
+        self, needs: list[Need], place: Part, name: str, body: Block, assumed: bool
+    ) -> None:
+        if not body:
+            return
+        need = needs[0]
+        scope = self._regions.scope(need.work, name, need.array.name, place, body, assumed)
+        owners = ([claim for claim in one.owners if not claim.dealing.sources] for one in needs)
+        sides = (*(one.home for one in needs), *owners)
+        parties = tuple(dict.fromkeys(within(side, place.indices) for side in sides))
+        (place.after if need.reference.write else place.before).append(Transfer(scope, parties))
+
+
+def _used(needs: list[Need], place: Part) -> list[Index]:
+    """The outer indices that the subscripts, or the arrays that give them, move with."""
+    offsets = [one.access.offset for one in needs[0].work.reads if one.steers and one.access]
+    moving = [index for index in place.indices if any(index in leaves(at) for at in offsets)]
+    return [*outer_indices(needs, place), *moving]

@@ -1,0 +1,44 @@
+"""The ways to count what one processor needs of another, quickest first."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from estimator.hpf import boxes, listing
+from estimator.hpf.needs import Need, outer_indices
+from estimator.hpf.ownership import look_up
+from estimator.hpf.records import Run
+from estimator.hpf.tree import Part
+from estimator.polyhedra import relations
+from estimator.polyhedra.relations import Counter
+from estimator.symbolic.algebra import mul
+from estimator.symbolic.values import Symbol, leaves, poly
+
+FEW_POINTS = 2**16  # quicker to list than to ask isl about
+MAX_POINTS = 2**23
+
+
+def counters(needs: Sequence[Need], place: Part, run: Run) -> Iterator[Counter]:
+    """Each may still raise `NoCountError`."""
+    yield lambda given: boxes.count(needs, given, run.follow)
+    outer = outer_indices(needs, place)
+    with suppress(boxes.NoCountError):
+        yield _pinned(listing.counter(needs, outer, run.ranks, FEW_POINTS), needs)
+    if counter := relations.counter([need.image() for need in needs]):
+        yield _pinned(counter, needs)
+    with suppress(boxes.NoCountError):
+        yield _pinned(listing.counter(needs, outer, run.ranks, MAX_POINTS), needs)
+
+
+def symbols_of(needs: Sequence[Need]) -> list[Symbol]:
+    images = [need.image() for need in needs]
+    values = [one for image in images for one in (*image.conditions, *image.position)]
+    values += (index.trips for image in images for index in image.indices)
+    return [atom for value in values for atom in leaves(value) if type(atom) is Symbol]
+
+
+def _pinned(counter: Counter, needs: Sequence[Need]) -> Counter:
+    """These counts are for the symbols' witnesses. A look-up keeps them from being formulas."""
+    if not (symbols := symbols_of(needs)):
+        return counter
+    one = look_up([1], poly(symbols[0]))
+    return lambda given: [((*tests, one), mul(number, one)) for tests, number in counter(given)]
