@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import sympy
 
-from estimator import estimate
+from estimator import estimate, simulate
 from tests.support.real_runs import count_mpi, gcov_lines, mpi_counts
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -17,6 +17,7 @@ ADVECTION = ["settings.f90", "field.f90", "main.f90"]
     [
         (".", ["heat2d.c"], 6, ["101", "3"]),
         (".", ["wavefront.f"], 4, []),
+        (".", ["jacobi_mpi.f90"], 6, []),
         ("advection", ADVECTION, 3, []),
     ],
 )
@@ -66,3 +67,25 @@ def test_the_formula_is_choleskys():
     formula = sympy.parse_expr(result.totals.formulas["flops"], {"N": n})
     assert sympy.expand(formula - n * (n + 1) * (2 * n + 1) / 6) == 0
     assert result.symbols == {"N": 200}
+
+
+@pytest.mark.parametrize("ranks", [3, 6, 16])
+def test_hpf_sends_what_its_hand_written_twin_does(ranks):
+    hpf, mpi = (
+        estimate(EXAMPLES / f"jacobi_{kind}.f90", ranks=ranks, by_rank=True).totals
+        for kind in ("hpf", "mpi")
+    )
+    assert hpf.bytes and not hpf.assumed
+    for count in ("bytes", "messages", "flops"):
+        assert getattr(hpf.by_rank, count) == getattr(mpi.by_rank, count)
+
+
+@pytest.mark.parametrize(("name", "settings"), [("jacobi_hpf.f90", {}), ("lu_hpf.f90", {"n": 40})])
+def test_hpf_simulates_and_survives_a_skeleton_file(name, settings, tmp_path):
+    keywords = {"ranks": 4, "set": settings}
+    direct = estimate(EXAMPLES / name, **keywords)
+    simulation = simulate(EXAMPLES / name, skeleton=True, **keywords)
+    assert not simulation.deadlocked
+    assert simulation.time["total"] == pytest.approx(direct.time.total, rel=0.01)
+    (tmp_path / "saved").write_text(simulation.skeleton)
+    assert direct.transfers and estimate(tmp_path / "saved") == direct

@@ -66,7 +66,7 @@ def checked(given: Mapping[str, Any]) -> Request:
         settings=definitions("--set", given["set"] or {}),
         symbols=symbols(given.get("symbols", ())),
         assume=settlements(given["assume"]),
-        distribute=distributions(given["distribute"]),
+        distribute=texts("distribute", given["distribute"]),
         without=optimisations(given["without"]),
         arguments=texts("arguments", given["arguments"]),
         by_rank=given.get("by_rank", False),
@@ -137,15 +137,6 @@ def symbols(names: Iterable[str]) -> tuple[str, ...]:
                 "repeat --symbol for each name; --set NAME=VALUE gives the value to report at",
             )
     return tuple(dict.fromkeys(given))
-
-
-def distributions(given: Iterable[str]) -> tuple[str, ...]:
-    """Of two for one name the later holds. The Fortran front end checks what follows the name."""
-    return tuple({distributee(one): one for one in texts("distribute", given)}.values())
-
-
-def distributee(distribution: str) -> str:
-    return distribution.partition("(")[0].strip().lower()
 
 
 def optimisations(names: Iterable[str]) -> frozenset[str]:

@@ -21,6 +21,8 @@ from estimator.skeleton import files
 
 Progress = Callable[[str], None]
 
+GROWN = "ranks-from-processors"
+
 
 def machine_of(request: Request) -> Machine:
     machine = loading.load(request.machine)
@@ -76,8 +78,8 @@ def evaluated(
 
 
 def _grown(error: TooFewProcessors) -> Diagnostic:
-    message = f"the PROCESSORS directive set the number of ranks to {error.needed:,}"
-    return Diagnostic("ranks-from-processors", message, error.diagnostics[0].span)
+    message = f"PROCESSORS set the number of ranks to {error.needed:,}"
+    return Diagnostic(GROWN, message, error.diagnostics[0].span)
 
 
 def _warnings(units: Sequence[Unit], request: Request) -> Iterator[Diagnostic]:

@@ -138,8 +138,8 @@ def _reasons(shown: Numbered) -> Section:
 
 
 def _placed(reason: Diagnostic) -> Text:
-    place = (" at ", literal(str(reason.span), "bold")) if reason.span else ()
-    return Text.assemble(literal(reason.message), *place)
+    place = (literal(str(reason.span), "bold"), ": ") if reason.span else ()
+    return Text.assemble(*place, literal(reason.message))
 
 
 def _failures(failed: Sequence[Candidate], width: int, everything: bool) -> Section:

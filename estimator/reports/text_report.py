@@ -28,7 +28,7 @@ Section = Iterator[RenderableType]
 
 def render(estimate: Estimate, screen: Screen, everything: bool = False) -> str:
     loops = _hottest(estimate.loops, estimate, everything)
-    in_loops = sum(part.time.own for part in (*estimate.loops, *estimate.transfers))
+    in_loops = sum(loop.time.own for loop in estimate.loops)
     with_routines = everything or in_loops < estimate.time.total / 2
     routines = _hottest(estimate.routines, estimate, everything) if with_routines else []
     transfers = hpf_report.slowest(estimate.transfers, None if everything else TRANSFERS)
@@ -122,8 +122,6 @@ def _parts(kind: str, parts: Sequence[Part], of: int, estimate: Estimate) -> Sec
     yield Text()
     yield from tables.energies(parts)
     inner = "inner loops" if kind == "loop" else "loops and callees"
-    if estimate.transfers:
-        inner = f"transfers{' and' if kind == 'loop' else ','} {inner}"
     yield Text(f"  `own` and `bound by` leave out {inner}; the rest include them.", "dim")
     if sum(part.time.own for part in parts) > 1.01 * estimate.time.total:
         yield Text(f"  Shares overlap: each is that of the {kind}'s own slowest rank.", "dim")

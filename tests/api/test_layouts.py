@@ -30,7 +30,7 @@ def search(arrays, processors, time_of, budget=1000, time=100.0):
     tried = []
 
     def timed(plan):
-        tried.append([layouts.text(name, layout) for name, layout in plan.items()])
+        tried.append([layouts.text(name, layout) for (name, _), layout in plan.items()])
         return time_of(tried[-1])
 
     return Search(arrays, processors, time, timed).run(budget), tried
@@ -60,6 +60,10 @@ def test_every_layout_uses_every_processor(extents, processors):
     for start in starts:
         for layout in (start, *layouts.neighbours(start, extents)):
             assert prod(axis.processors for axis in layout) == processors
+
+
+def test_an_override_is_known_by_its_name_and_rank():
+    assert layouts.key_of_text(" U (CYCLIC(4), *) onto (2,2,2)") == ("u", 2)
 
 
 def test_like_arrays_move_together_before_they_move_apart():

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from math import prod
 
+from estimator.api.advising.layouts import Key, key
 from estimator.api.results import Distribution
 
 Group = tuple[Distribution, ...]
@@ -22,12 +23,11 @@ _LIKENESSES: tuple[Callable[[Distribution], Hashable], ...] = (
 def groups(written: Sequence[Distribution]) -> list[Group]:
     """Coarse groups come before their parts, and large arrays first, in a group too.
 
-    An override goes by name, so the largest array of a name stands for them all.
+    The largest of the arrays that one override reaches stands for them all.
     """
-    largest: dict[str, Distribution] = {}
-    for one in sorted(written, key=lambda one: (-prod(one.extents), one.dynamic)):
-        if one.extents:
-            largest.setdefault(one.name.lower(), one)
+    largest: dict[Key, Distribution] = {}
+    for one in sorted(written, key=lambda one: -prod(one.extents)):
+        largest.setdefault(key(one), one)
     found: dict[Hashable, list[Distribution]] = defaultdict(list)
     for level, likeness in enumerate(_LIKENESSES):
         for one in largest.values():

@@ -1,5 +1,6 @@
 """The ways of dealing an array out to processors that are worth an estimate."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations, permutations
 from math import isqrt, prod
@@ -19,6 +20,19 @@ class Axis(NamedTuple):
 
 Layout = tuple[Axis, ...]
 WHOLE = Axis("*", 1)
+
+
+Key = tuple[str, int]  # an override reaches all arrays of its name and rank
+
+
+def key(written: Distribution) -> Key:
+    return written.name.lower(), len(written.extents)
+
+
+def key_of_text(override: str) -> Key:
+    name, _, rest = override.partition("(")
+    formats = re.sub(r"\([^()]*\)", "", rest).partition(")")[0]
+    return name.strip().lower(), formats.count(",") + 1
 
 
 def text(name: str, layout: Layout) -> str:

@@ -1,6 +1,6 @@
 """Estimates a program as written and under each plan of the search, and ranks the results."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from math import inf
 
@@ -8,9 +8,9 @@ from estimator.api import stages
 from estimator.api.advising import layouts
 from estimator.api.advising.reasons import reasons
 from estimator.api.advising.search import Plan, Search
-from estimator.api.request import Request, distributions, refuse
-from estimator.api.results import Candidate, Estimate, Ranking
-from estimator.diagnostics import Diagnostic, InputError
+from estimator.api.request import Request, refuse
+from estimator.api.results import Candidate, Distribution, Estimate, Ranking
+from estimator.diagnostics import Diagnostic, InputError, Span
 from estimator.hpf.choices import TooFewProcessors
 from estimator.skeleton import files
 
@@ -23,17 +23,19 @@ def run(request: Request, budget: int, progress: Progress) -> Ranking:
     written, model = _as_written(request, lambda doing: progress(f"as written: {doing}"))
     if written.estimate:
         request = replace(request, ranks=model.ranks)
-    _check(model, request.ranks)
+    movable = [one for one in model.distributions if one.extents and not one.dynamic]
+    _check(movable, request.ranks)
     tried = [written]
 
     def time_of(plan: Plan) -> float:
-        texts = [layouts.text(name, layout) for name, layout in plan.items()]
-        asked = replace(request, distribute=distributions((*request.distribute, *texts)))
+        texts = [layouts.text(name, layout) for (name, _), layout in plan.items()]
+        kept = [one for one in request.distribute if layouts.key_of_text(one) not in plan]
+        asked = replace(request, distribute=(*kept, *texts))
         step = f"estimate {len(tried) + 1} of at most {budget}, {texts[0]}"
         tried.append(_attempt(asked, lambda doing: progress(f"{step}: {doing}")))
         return _time(tried[-1])
 
-    complete = Search(model.distributions, request.ranks, _time(written), time_of).run(budget - 1)
+    complete = Search(movable, request.ranks, _time(written), time_of).run(budget - 1)
     if not any(one.estimate for one in tried):
         raise InputError(*dict.fromkeys(error for one in tried[:2] for error in one.errors))
     return Ranking(
@@ -43,7 +45,7 @@ def run(request: Request, budget: int, progress: Progress) -> Ranking:
         complete=complete,
         candidates=_explained(sorted(tried, key=_time)),
         warnings=model.warnings,
-        notes=model.notes if written.estimate else (),
+        notes=tuple(_notes(model, request.ranks)),
     )
 
 
@@ -57,8 +59,15 @@ def _as_written(request: Request, progress: Progress) -> tuple[Candidate, Estima
     return Candidate(distribute=request.distribute, as_written=True, estimate=estimate), estimate
 
 
-def _check(model: Estimate, ranks: int) -> None:
-    if not any(one.extents for one in model.distributions):
+def _notes(model: Estimate, ranks: int) -> Iterator[Diagnostic]:
+    yield from (one for one in model.notes if model.ranks == ranks or one.code != stages.GROWN)
+    if fixed := next((one for one in model.distributions if one.dynamic), None):
+        message = "every candidate keeps the program's REDISTRIBUTE directives as they are"
+        yield Diagnostic("fixed-redistribution", message, Span(fixed.file, fixed.line))
+
+
+def _check(movable: Sequence[Distribution], ranks: int) -> None:
+    if not movable:
         message = "this program distributes no array or template, so there is nothing to rank"
         help = "name an array of a Fortran program to start from: --distribute 'u(BLOCK,*)'"
         raise InputError(Diagnostic("no-distributions", message, help=help))

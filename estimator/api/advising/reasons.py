@@ -4,7 +4,7 @@ Each time is divided among causes that add up to it. Those that make most of the
 named, with the counts behind them, at the line where the slower program loses most to them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import prod
 from typing import NamedTuple, TypeVar
 
@@ -16,6 +16,13 @@ _DIFFERENT = 1.05  # counts closer than this explain nothing
 _MINOR = 0.25  # of the main cause
 
 _Part = TypeVar("_Part", Loop, Transfer)
+_Count = Callable[[Figures], float]
+
+_TRAFFIC: dict[str, _Count] = {
+    "bytes": lambda figures: figures.bytes,
+    "messages": lambda figures: figures.messages,
+    "collectives": lambda figures: sum(figures.collectives.values()),
+}
 
 
 class _Pair(NamedTuple):
@@ -32,13 +39,19 @@ class _Pair(NamedTuple):
     def word(self, worse: str, better: str) -> str:
         return worse if self.this is self.slow else better
 
-    def explains(self, count: Callable[[Figures], float]) -> bool:
-        return count(self.slow.totals) > _DIFFERENT * count(self.fast.totals)
+    def grown(self, counts: Mapping[str, _Count]) -> list[str]:
+        """Those of which the slower has clearly more, by the greatest factor first."""
+        parts = {
+            name: count(self.fast.totals) / more
+            for name, count in counts.items()
+            if (more := count(self.slow.totals)) > _DIFFERENT * count(self.fast.totals)
+        }
+        return sorted(parts, key=parts.__getitem__)
 
-    def amount(self, count: Callable[[Figures], float], noun: str) -> str:
+    def amount(self, count: _Count, noun: str) -> str:
         ours, theirs = count(self.this.totals), count(self.other.totals)
         if not ours or not theirs:
-            return f"{ours:,.0f} {noun} against {theirs:,.0f}"
+            return f"{ours:,.0f} {noun} against none" if ours else f"no {noun}"
         if ours > theirs:
             return f"{ours / theirs:,.{2 if ours < 10 * theirs else 0}f} times the {noun}"
         return f"{100 * ours / theirs:.2g}% of the {noun}"
@@ -58,7 +71,7 @@ def reasons(this: Estimate, other: Estimate) -> tuple[Diagnostic, ...]:
 
 def _causes(estimate: Estimate) -> dict[Callable[[_Pair], Diagnostic], float]:
     time = estimate.time
-    packing = min(time.compute, sum(one.time.compute for one in estimate.transfers))
+    packing = _packing(estimate)
     work = time.compute - packing
     balanced = work / _imbalance_of(estimate)
     repeated = balanced * _repeats(estimate.totals)
@@ -95,7 +108,10 @@ def _worst(
 
 
 def _in_loop(code: str, message: str, pair: _Pair, share: Callable[[Loop], float]) -> Diagnostic:
-    loop = _worst(pair.slow.loops, pair.fast.loops, lambda loop: loop.time.own * share(loop))
+    def cost(loop: Loop) -> float:
+        return share(loop) * loop.time.own * loop.time.compute / (loop.time.total or 1)
+
+    loop = _worst(pair.slow.loops, pair.fast.loops, cost)
     return Diagnostic(code, message, Span(loop.file, loop.line) if loop else None)
 
 
@@ -112,14 +128,17 @@ def _imbalance(pair: _Pair) -> Diagnostic:
         return _computation(pair)
     message = f"imbalance {ours:.2f} against {theirs:.2f}"
     used = max((prod(one.grid) for one in pair.slow.distributions), default=0)
-    if 0 < used < pair.slow.ranks:
+    if (
+        0 < used < pair.slow.ranks
+        and _imbalance_of(pair.fast) * used < pair.slow.ranks / _DIFFERENT
+    ):
         holder = pair.word("it", "the other")
         message += f", as {holder} uses {used:,} of the {pair.slow.ranks:,} processors"
     return _in_loop("imbalance", message, pair, lambda loop: 1 - 1 / loop.imbalance)
 
 
 def _replication(pair: _Pair) -> Diagnostic:
-    if not pair.explains(_repeats):
+    if _repeats(pair.slow.totals) <= _SAME * _repeats(pair.fast.totals):
         return _computation(pair)
     ours, theirs = _repeats(pair.this.totals), _repeats(pair.other.totals)
     message = f"{ours:.0%} of its flops are replicated, against {theirs:.0%}"
@@ -127,34 +146,37 @@ def _replication(pair: _Pair) -> Diagnostic:
 
 
 def _computation(pair: _Pair) -> Diagnostic:
-    code, message = "computation", f"its loops run {pair.word('slower', 'faster')}"
-    for level in reversed(list(pair.slow.totals.cache_misses)):  # the last costs most
-
-        def misses(figures: Figures, level: str = level) -> int:
-            return figures.cache_misses[level]
-
-        if pair.explains(misses):
-            code, message = "cache-misses", pair.amount(misses, f"{level} misses")
-            break
+    """Misses are named only if the time went to moving data, and not to the core."""
+    slow, fast = pair.slow.time, pair.fast.time
+    core = slow.pure_compute - fast.pure_compute
+    misses = {f"{level} misses": _misses(level) for level in pair.slow.totals.cache_misses}
+    if 2 * core > slow.compute - fast.compute:
+        code, message = "computation", f"{pair.word('more', 'less')} time in the core for its work"
+    elif grown := pair.grown(misses):
+        code, message = "cache-misses", pair.amount(misses[grown[0]], grown[0])
+    else:
+        code, message = "computation", f"its loops run {pair.word('slower', 'faster')}"
     return _in_loop(code, message, pair, lambda _: 1)
 
 
+def _misses(level: str) -> _Count:
+    return lambda figures: figures.cache_misses[level]
+
+
 def _traffic(pair: _Pair) -> Diagnostic:
-    worst = _worst(
-        pair.slow.transfers, pair.fast.transfers, lambda one: one.time.total - one.time.wait
-    )
-    counts: dict[str, Callable[[Figures], float]] = {
-        "bytes": lambda figures: figures.bytes,
-        "messages": lambda figures: figures.messages,
-        "collectives": lambda figures: sum(figures.collectives.values()),
-    }
-    likeliest = "bytes"
-    if worst and worst.bound == "latency":
-        likeliest = "messages" if worst.messages else "collectives"
-    for name in (likeliest, *counts):
-        if pair.explains(counts[name]):
-            return _in_transfer(name, pair.amount(counts[name], name), worst)
-    return _in_transfer("transfer", f"its transfers are {pair.word('slower', 'faster')}", worst)
+    slow, fast = pair.slow.transfers, pair.fast.transfers
+    worst = _worst(slow, fast, lambda one: one.time.total - one.time.wait)
+    if grown := pair.grown(_TRAFFIC):
+        amounts = (pair.amount(_TRAFFIC[name], name) for name in grown[:2])
+        return _in_transfer(grown[0], " and ".join(amounts), worst)
+    packing = _packing(pair.slow) - _packing(pair.fast)
+    doing = "packing" if packing > pair.slow.time.transfer - pair.fast.time.transfer else "moving"
+    message = f"{pair.word('more', 'less')} time {doing} its messages"
+    return _in_transfer("transfer", message, worst)
+
+
+def _packing(estimate: Estimate) -> float:
+    return min(estimate.time.compute, sum(one.time.compute for one in estimate.transfers))
 
 
 def _waiting(pair: _Pair) -> Diagnostic:

@@ -5,10 +5,10 @@ from math import inf, prod
 
 from estimator.api.advising import layouts
 from estimator.api.advising.groups import Group, groups
-from estimator.api.advising.layouts import Layout
+from estimator.api.advising.layouts import Key, Layout
 from estimator.api.results import Distribution
 
-Plan = Mapping[str, Layout]  # by lower-case name; the other arrays stay as written
+Plan = Mapping[Key, Layout]  # the other arrays stay as written
 
 _GAIN = 1.001  # a smaller one is not worth a flag, or the estimates of its neighbours
 
@@ -44,7 +44,7 @@ class Search:
         """Lazy, so that each builds on the best before it."""
         every = groups(self._written)
         refit = {
-            one.name.lower(): layouts.refitted(one, self._processors)
+            layouts.key(one): layouts.refitted(one, self._processors)
             for group in every
             for one in group
             if prod(one.grid) != self._processors
@@ -60,7 +60,7 @@ class Search:
                 return
 
     def _moves(self, group: Group) -> Iterator[Plan]:
-        first, names = group[0], [one.name.lower() for one in group]
+        first, names = group[0], [layouts.key(one) for one in group]
         for layout in layouts.uniform(first.extents, self._processors):
             yield {**self._best, **dict.fromkeys(names, layout)}
         start = None
@@ -75,6 +75,6 @@ class Search:
         differ = {
             name
             for one in self._written
-            if (name := one.name.lower()) in plan and layouts.of(one) != plan[name]
+            if (name := layouts.key(one)) in plan and layouts.of(one) != plan[name]
         }
         return {name: plan[name] for name in sorted(differ)}
