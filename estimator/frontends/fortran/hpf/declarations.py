@@ -27,12 +27,24 @@ def declare_mappings(scope: Scope, unit: Line, dialect: Dialect) -> None:
     _override(scope, dialect)
     for symbol in mappables(scope):
         _check_target(symbol)
-    # What is not mapped still needs a `Map` if it is remapped, or something is aligned with it.
-    for item in (item for line in unit.walk() if line.kind in hpf.KINDS for item in line.items):
-        if isinstance(item, hpf.Mapping):
-            for name in (item.name, *([item.target] if isinstance(item, hpf.Align) else [])):
-                if name.id in scope.symbols and checks.is_data(scope.symbols[name.id]):
-                    scope.symbols[name.id].attributes.add("mapped")
+    for line in (*lines, *(inner for top in scope.statements for inner in top.walk())):
+        for item in line.items if line.kind in hpf.KINDS else ():
+            if isinstance(item, hpf.Mapping):
+                _mark(scope, item.name)
+            if isinstance(item, hpf.Align):
+                _mark(scope, item.target)
+
+
+def _mark(scope: Scope, name: Name) -> None:
+    """What is not mapped still needs a `Map` if it is remapped, or something is aligned with it.
+
+    Only a scope and the hosts that are lowered with it can still be told so.
+    """
+    symbol = checks.find_mappable(scope, name.id)
+    while symbol and symbol.scope is not scope and scope.kind == "routine" and scope.host:
+        scope = scope.host
+    if symbol and symbol.scope is scope:
+        symbol.attributes.add("mapped")
 
 
 def mappables(scope: Scope) -> Iterator[Symbol]:

@@ -54,6 +54,18 @@ def at_homes(cx: Context, directives: Sequence[Line]) -> Iterator[None]:
     cx.emit(*(ir.On(None, (), span) for span in reversed(opened)))
 
 
+def map_arrangements(cx: Context) -> None:
+    """An arrangement that ON names stands for a template with one element on each processor."""
+    lines = (line for top in cx.scope.statements for line in top.walk())
+    homes = (on.items[0] for line in lines for on in (line, *line.homes) if on.kind == hpf.ON)
+    named = (checks.find_arrangement(cx.scope, spelling(h.place)) for h in homes if h.processors)
+    for symbol in dict.fromkeys(filter(None, named)):
+        with suppress(Inexpressible):  # the directive says so
+            grid = layouts.storage(cx, symbol)
+            blocks = ir.Distribution((ir.Format("block"),) * grid.rank, grid.shape)
+            cx.emit(ir.Map(layouts.mapped(grid), blocks, symbol.span))
+
+
 def _on(cx: Context, home: hpf.Home) -> ir.On:
     place = home.place
     base, given = (place.base, place.args) if isinstance(place, Apply) else (place, None)
@@ -64,10 +76,6 @@ def _on(cx: Context, home: hpf.Home) -> ir.On:
     subscripts = given or (checks.WHOLE,) * len(symbol.shape)
     checks.check_rank(symbol, len(subscripts), "subscript", cx.span)
     owner = layouts.storage(cx, symbol)
-    if home.processors:
-        # A template of the arrangement's shape has one element on each processor.
-        blocks = ir.Distribution((ir.Format("block"),) * owner.rank, owner.shape)
-        cx.emit(ir.Map(layouts.mapped(owner), blocks, symbol.span))
     if any(isinstance(s, Range) and s != checks.WHOLE for s in subscripts):
         message = "a section in an ON directive is taken as its whole dimension"
         cx.warn("hpf-not-modelled", message)
@@ -75,4 +83,4 @@ def _on(cx: Context, home: hpf.Home) -> ir.On:
 
 
 def _subscript(cx: Context, term: Term) -> ir.Expr | None:
-    return None if isinstance(term, Range) or term == STAR else cx.index(term)
+    return None if isinstance(term, Range) or term == STAR else layouts.integer(cx, term)

@@ -1,6 +1,6 @@
 """Arrays, templates, distributions and alignments as the IR describes them."""
 
-from estimator.frontends.fortran.folding import ONE, ZERO, count, known, mul, sub
+from estimator.frontends.fortran.folding import ONE, ZERO, count, known, long, mul, sub
 from estimator.frontends.fortran.hpf import checks
 from estimator.frontends.fortran.hpf import tree as hpf
 from estimator.frontends.fortran.lowering.arrays import scratch, tabulated
@@ -17,6 +17,15 @@ from estimator.ir import nodes as ir
 _NOTHING = DataType("integer", 0)  # what a template holds
 
 
+def integer(cx: Context, term: Term) -> ir.Expr:
+    operand = cx.operand(term)
+    if operand.rank or operand.type.base not in ("integer", "unknown"):
+        found = "an array" if operand.rank else f"a {operand.type.base} value"
+        message = f"this directive has {found} where it needs an integer"
+        raise checks.fault("bad-directive", message, cx.span, "use a scalar integer expression")
+    return long(operand.scalar)
+
+
 def storage(cx: Context, symbol: Symbol) -> Operand:
     """A variable, or the byte that stands for a template or an arrangement, with its bounds."""
     kinds = symbol.attributes & {"template", "processors"}
@@ -27,6 +36,9 @@ def storage(cx: Context, symbol: Symbol) -> Operand:
         cx = cx.entering(scope, symbol.span, captured)
         static = captured or scope.kind not in ("routine", "block")
         byte = ir.Variable(f"{scope.key}::{symbol.name}%{kinds.pop()}", symbol.name, 1, static)
+        with cx.block():
+            for term in (term for pair in symbol.shape for term in (pair.first, pair.last) if term):
+                integer(cx, term)
         bounds = explicit_dimensions(cx, symbol, ZERO)
         symbol.operand = Operand(_NOTHING, None, ir.Address(byte), bounds, name=symbol.name)
         scope.prologue += cx.out
@@ -42,7 +54,8 @@ def mapped(array: Operand) -> ir.Mapped:
 def distribution(cx: Context, symbol: Symbol, how: hpf.Distribute) -> ir.Distribution:
     formats = tuple(_format(cx, format) for format in checks.formats_of(symbol, how))
     if how.onto is None:
-        return ir.Distribution(formats, tuple(map(cx.index, how.section)) if how.section else None)
+        given = tuple(integer(cx, extent) for extent in how.section or ())
+        return ir.Distribution(formats, given or None)
     processors = storage(cx, checks.arrangement(cx.scope, how.onto, cx.span))
     if not how.section or set(how.section) == {checks.WHOLE}:
         return ir.Distribution(formats, processors.shape)
@@ -56,7 +69,7 @@ def distribution(cx: Context, symbol: Symbol, how: hpf.Distribute) -> ir.Distrib
 
 
 def _or(cx: Context, term: Term | None, default: ir.Expr) -> ir.Expr:
-    return cx.index(term) if term else default
+    return integer(cx, term) if term else default
 
 
 def _format(cx: Context, format: hpf.Format) -> ir.Format:
@@ -66,7 +79,7 @@ def _format(cx: Context, format: hpf.Format) -> ir.Format:
     if format.argument is None:
         return ir.Format(format.kind)
     if format.kind != "gen_block":
-        return ir.Format(format.kind, cx.index(format.argument))
+        return ir.Format(format.kind, integer(cx, format.argument))
     sizes = tabulated(cx, cx.operand(format.argument))
     if sizes.rank != 1 or sizes.type.base != "integer":
         message = "GEN_BLOCK takes an integer array of rank 1"
@@ -88,6 +101,6 @@ def alignment(cx: Context, symbol: Symbol, how: hpf.Align, target: Symbol) -> ir
             first, step = _or(cx, subscript.first, along.lower), _or(cx, subscript.step, ONE)
             subscripts.append(ir.Aligned(at, step, sub(first, mul(own.dimensions[at].lower, step))))
         else:
-            offset = None if subscript == STAR else cx.index(subscript)
-            subscripts.append(ir.Aligned(at, cx.index(stride), offset))
+            offset = None if subscript == STAR else integer(cx, subscript)
+            subscripts.append(ir.Aligned(at, integer(cx, stride), offset))
     return ir.Alignment(mapped(theirs), tuple(subscripts))

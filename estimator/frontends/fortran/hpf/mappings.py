@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Literal
 
 from estimator.frontends.fortran.folding import NULL, TRUE, all_of, compare
-from estimator.frontends.fortran.hpf import checks, layouts
+from estimator.frontends.fortran.hpf import checks, execution, layouts
 from estimator.frontends.fortran.hpf import tree as hpf
 from estimator.frontends.fortran.hpf.declarations import mappables
 from estimator.frontends.fortran.hpf.dialect import Namesake
@@ -48,6 +48,7 @@ def on_entry(cx: Context) -> None:
             _dummy(cx, symbol)
         else:
             _declared(cx, symbol)
+    execution.map_arrangements(cx)
     output.setup += cx.out if static else ()
 
 

@@ -19,6 +19,7 @@ from estimator.frontends.fortran.text.hpf import MARK
 from estimator.frontends.fortran.text.rewrites import standardise
 
 _MOST_RESPACINGS = 8
+_OUTSIDE_STRINGS = re.compile(r"('[^']*')|[^']+")
 _SERIAL = re.compile("serial|f77|f90|f95|fortran|(?<![a-z])c(?![a-z])")
 _Entity = tuple[Name, tuple[Term, ...] | None]
 
@@ -29,7 +30,8 @@ class _Malformed(Exception):
 
 def parse(statement: str) -> Parsed | None:
     """The directive as a statement, or None if it is not HPF."""
-    for text in _spellings(statement.removeprefix(MARK).lower()):
+    lowered = _OUTSIDE_STRINGS.sub(lambda found: found[1] or found[0].lower(), statement)
+    for text in _spellings(lowered.removeprefix(MARK)):
         if tree := grammar.parse("hpf", text):
             try:
                 return Parsed(_directive(tree))
@@ -179,7 +181,7 @@ def _home(clause: Tree[Any]) -> hpf.Home:
 
 
 def _prefix(kind: str) -> hpf.Prefix:
-    kind = re.sub(r"external_name\s*=[^,]*", "", kind)
+    kind = re.sub(r"external_name\s*=[^,]*", "", kind.lower())
     if "local" in kind:
         return hpf.Prefix("local")
     if _SERIAL.search(kind) and "global" not in kind:

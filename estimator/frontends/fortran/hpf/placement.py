@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from estimator.diagnostics import Diagnostic, InputError
 from estimator.frontends.fortran.hpf import tree as hpf
-from estimator.frontends.fortran.syntax.nesting import MAX_DEPTH, UNITS
+from estimator.frontends.fortran.syntax.nesting import MAX_DEPTH, UNITS, syntax_error
 from estimator.frontends.fortran.syntax.tree import Line, Name, Node, names
 
 _DECLARES = {*UNITS, "Block"}
@@ -65,13 +65,10 @@ def _specification(line: Line, parent: Line) -> Iterator[Diagnostic]:
 def _enclosed(backwards: list[Line]) -> list[Line]:
     """The statements in their order, with each ON holding those that it governs."""
     done: list[Line] = []
-    run = 0
     for line in backwards:
-        run = run + 1 if line.kind == hpf.ON else 0
         if line.kind == hpf.ON:
             _enclose(line, done)
-        if run > MAX_DEPTH:
-            raise _unmatched(line, f"ON directives nest more than {MAX_DEPTH} deep", "remove some")
+            _check_depth(line)
         done.append(line)
     if stray := next((line for line in done if line.kind == hpf.END_ON), None):
         raise _unmatched(stray, "this END ON ends nothing", "end its ON directive with BEGIN")
@@ -90,6 +87,14 @@ def _enclose(on: Line, following: list[Line]) -> None:
         on.label, on.body[0].label = on.body[0].label, None  # a jump must not skip the ON
     else:
         raise _unmatched(on, "no statement follows this ON", "put it just above a statement")
+
+
+def _check_depth(on: Line) -> None:
+    level = [on]
+    for _ in range(MAX_DEPTH):
+        level = [inner for line in level for inner in (*line.body, *line.arms)]
+    if level:
+        raise syntax_error(f"constructs nest more than {MAX_DEPTH} deep", on.span)
 
 
 def _unmatched(line: Line, message: str, help: str) -> InputError:

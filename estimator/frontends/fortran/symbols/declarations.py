@@ -165,7 +165,8 @@ def declare_body(scope: Scope, unit: Line, around: Surroundings) -> None:
             scope.routines.append(routine)
             scope.declare(routine.name, line.span).procedure = routine
         if scope.kind != "module":
-            scope.captured.update(*(names(inner.items) for inner in line.walk()))
+            for inner in line.walk():
+                scope.captured.update(*(names(one.items) for one in (inner, *inner.independent)))
     if scope.captured:
         capture(scope)
         scope.mentioned = names(tuple(line.items for top in unit.body for line in top.walk()))
