@@ -90,7 +90,9 @@ def _verdict(ranking: Ranking, fastest: Estimate) -> Section:
     yield Text.assemble(
         ("Best time: ", "bold"), marked(seconds(fastest.time.total), fastest.totals), run
     )
-    if best.as_written:
+    if best.as_written and best.against is None:
+        yield Text("  That is the program as written; no other candidate was estimated.")
+    elif best.as_written:
         yield Text("  The program as written is already the best of those tried.")
     elif written and written.time.total <= _NOTICEABLE * fastest.time.total:
         yield Text("  The program as written is within 1% of that: keep it.")
@@ -123,23 +125,21 @@ def _table(shown: Numbered, estimates: Sequence[Estimate], of: int) -> Section:
 
 
 def _reasons(shown: Numbered) -> Section:
-    rows = [
-        (
-            f"{number} against {candidate.against + 1}" * (reason is candidate.reasons[0]),
-            _placed(reason),
-        )
-        for number, candidate in shown
-        if candidate.against is not None
-        for reason in candidate.reasons
-    ]
-    if rows:
+    if len(shown) > 1:
         yield heading("Why")
-        yield labelled(rows)
+    for number, candidate in shown:
+        if candidate.against is not None:
+            label = f"  {number} against {candidate.against + 1}  "
+            yield from _explanation(label, candidate.reasons)
 
 
-def _placed(reason: Diagnostic) -> Text:
-    place = (literal(str(reason.span), "bold"), ": ") if reason.span else ()
-    return Text.assemble(*place, literal(reason.message))
+def _explanation(label: str, reasons: Sequence[Diagnostic]) -> Section:
+    """A place has a line to itself, so that a long path is not folded."""
+    for reason in reasons:
+        yield labelled([(label.strip().ljust(len(label) - 4), literal(reason.message))])
+        label = " " * len(label)
+        if reason.span:
+            yield unbroken(label, ("--> ", "blue"), printable(str(reason.span)))
 
 
 def _failures(failed: Sequence[Candidate], width: int, everything: bool) -> Section:

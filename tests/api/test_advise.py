@@ -1,5 +1,4 @@
 import json
-import re
 import shlex
 from pathlib import Path
 
@@ -58,7 +57,7 @@ def test_the_printed_flags_reproduce_the_best_time(write, capsys):
     text = capsys.readouterr().out
     flags = next(line for line in text.splitlines() if line.startswith("  -n 4 "))
     assert shlex.split(flags)[2:] == ["--distribute", "u(BLOCK,*) ONTO (4)"]
-    assert re.search("a.f90:8: waits .* pipeline of `u`", " ".join(text.split()))
+    assert "pipeline of `u` --> a.f90:8" in " ".join(text.split())
     assert run(["estimate", "a.f90", *shlex.split(flags)]) == 0
     assert capsys.readouterr().out.split()[2:4] == text.split()[2:4]
 
@@ -121,6 +120,15 @@ def test_the_reason_is_the_difference_that_was_made(write, slow, fast, cause):
     assert reasons(slower, faster)[0].code == reasons(faster, slower)[0].code == cause
     assert reasons(slower, faster)[0].message != reasons(faster, slower)[0].message
     assert reasons(slower, slower)[0].code == "same-time"
+
+
+def test_misses_are_blamed_on_the_loop_that_has_them(write):
+    rows = "do i = 1, n\n    do j = 2, n"
+    write({"a.f90": SWEEP.replace(" / ", " + ").replace("do j = 2, n\n    do i = 1, n", rows)})
+    write({"b.f90": SWEEP.replace(" / ", " + ")})
+    keywords = {"ranks": 4, "distribute": ["u(BLOCK,*)"], "set": {"n": 8192}}
+    slower, faster = (estimate(file, **keywords) for file in ("a.f90", "b.f90"))
+    assert causes(reasons(slower, faster))[0] == ("cache-misses", 7)
 
 
 @pytest.mark.parametrize(

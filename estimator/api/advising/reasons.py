@@ -107,9 +107,11 @@ def _worst(
     return max(slow, key=lambda part: (growth[part.file, part.line], cost(part)), default=None)
 
 
-def _in_loop(code: str, message: str, pair: _Pair, share: Callable[[Loop], float]) -> Diagnostic:
+def _in_loop(code: str, message: str, pair: _Pair, amount: Callable[[Loop], float]) -> Diagnostic:
+    """A loop's figures include its inner loops', so only its own share of them counts."""
+
     def cost(loop: Loop) -> float:
-        return share(loop) * loop.time.own * loop.time.compute / (loop.time.total or 1)
+        return amount(loop) * loop.time.own / (loop.time.total or 1)
 
     loop = _worst(pair.slow.loops, pair.fast.loops, cost)
     return Diagnostic(code, message, Span(loop.file, loop.line) if loop else None)
@@ -134,7 +136,7 @@ def _imbalance(pair: _Pair) -> Diagnostic:
     ):
         holder = pair.word("it", "the other")
         message += f", as {holder} uses {used:,} of the {pair.slow.ranks:,} processors"
-    return _in_loop("imbalance", message, pair, lambda loop: 1 - 1 / loop.imbalance)
+    return _in_loop("imbalance", message, pair, lambda x: x.time.compute * (1 - 1 / x.imbalance))
 
 
 def _replication(pair: _Pair) -> Diagnostic:
@@ -142,7 +144,7 @@ def _replication(pair: _Pair) -> Diagnostic:
         return _computation(pair)
     ours, theirs = _repeats(pair.this.totals), _repeats(pair.other.totals)
     message = f"{ours:.0%} of its flops are replicated, against {theirs:.0%}"
-    return _in_loop("replicated-work", message, pair, _repeats)
+    return _in_loop("replicated-work", message, pair, lambda x: x.time.compute * _repeats(x))
 
 
 def _computation(pair: _Pair) -> Diagnostic:
@@ -151,16 +153,17 @@ def _computation(pair: _Pair) -> Diagnostic:
     core = slow.pure_compute - fast.pure_compute
     misses = {f"{level} misses": _misses(level) for level in pair.slow.totals.cache_misses}
     if 2 * core > slow.compute - fast.compute:
-        code, message = "computation", f"{pair.word('more', 'less')} time in the core for its work"
+        message = f"{pair.word('more', 'less')} time in the core for its work"
     elif grown := pair.grown(misses):
-        code, message = "cache-misses", pair.amount(misses[grown[0]], grown[0])
+        count = misses[grown[0]]
+        return _in_loop("cache-misses", pair.amount(count, grown[0]), pair, count)
     else:
-        code, message = "computation", f"its loops run {pair.word('slower', 'faster')}"
-    return _in_loop(code, message, pair, lambda _: 1)
+        message = f"its loops run {pair.word('slower', 'faster')}"
+    return _in_loop("computation", message, pair, lambda loop: loop.time.compute)
 
 
 def _misses(level: str) -> _Count:
-    return lambda figures: figures.cache_misses[level]
+    return lambda figures: figures.cache_misses.get(level, 0)
 
 
 def _traffic(pair: _Pair) -> Diagnostic:
