@@ -188,8 +188,9 @@ class Computation:
         self._own[region] = self._own.get(region, 0) + runs * own
         if region not in step.place.open:
             self._totals[region] = self._totals.get(region, 0) + runs * ledger
-        ledger[OUTSIDE_CALLS] = 0
-        ledger[OUTSIDE_LOOPS] *= is_routine
+        if not region or region.kind != "transfer":  # which is its loop's own, as an MPI call is
+            ledger[OUTSIDE_CALLS] = 0
+            ledger[OUTSIDE_LOOPS] *= is_routine
         return ledger
 
     def _add_threading(self, step: Step, ledger: Array) -> None:

@@ -6,16 +6,15 @@ take no longer for a larger array. Overlaps are taken out by inclusion and exclu
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import reduce
 from typing import NamedTuple
 
+from estimator.hpf.blocks import simplified
 from estimator.hpf.needs import Need
 from estimator.hpf.ownership import Claim
-from estimator.hpf.regions import simplified
 from estimator.hpf.stretches import Follow, Interval, dealt, line_of, solved
 from estimator.polyhedra.nests import conjuncts
 from estimator.polyhedra.relations import Count
-from estimator.symbolic.algebra import add, le, maximum, mul, sub, substitute
+from estimator.symbolic.algebra import add, le, maximum, multiplied, sub, substitute
 from estimator.symbolic.values import Atom, Index, Value, leaves
 
 MAX_TERMS = 24
@@ -56,12 +55,12 @@ def count(needs: Sequence[Need], given: dict[Atom, Value], follow: Follow) -> li
     boxes = [(box, sign) for box, sign in terms.items() if sign]
     if len(boxes) == 1:
         lengths = (side.along.length for side in boxes[0][0].sides)
-        return [(boxes[0][0].conditions(follow) or (), reduce(mul, lengths, 1))]
+        return [(boxes[0][0].conditions(follow) or (), multiplied(lengths))]
     shared = frozenset.intersection(*(box.tests for box, _ in boxes)) if boxes else frozenset()
     total: Value = 0
     for box, sign in boxes:
         lengths = (follow(maximum(side.along.length, 0)) for side in box.sides)
-        total = add(total, reduce(mul, (*lengths, *box.tests - shared), sign))
+        total = add(total, multiplied((sign, *lengths, *box.tests - shared)))
     return [((*shared, follow(le(1, total))), total)]
 
 
@@ -86,14 +85,12 @@ def _only_index(need: Need, value: Value) -> Index | None:
 
 
 def _box(need: Need, given: dict[Atom, Value], follow: Follow) -> _Box:
-    conditions, cyclic = list(need.conditions), defaultdict(list)
-    for test in need.tests():
-        if not isinstance(test, tuple):
-            conditions.append(test)
-        elif test[0].dealing.cyclic and (index := _only_index(need, test[0].cell)):
-            cyclic[index].append((test[0], substitute(test[1], given)))
+    (conditions, held), cyclic = need.tests(), defaultdict(list)
+    for claim, coordinate in held:
+        if claim.dealing.cyclic and (index := _only_index(need, claim.cell)):
+            cyclic[index].append((claim, substitute(coordinate, given)))
         else:
-            conditions += test[0].dealing.holds(test[0].cell, test[1])
+            conditions += claim.dealing.holds(claim.cell, coordinate)
     on: dict[Index | None, list[Value]] = defaultdict(list)
     for condition in conjuncts(substitute(one, given) for one in conditions):
         on[_only_index(need, condition)].append(condition)

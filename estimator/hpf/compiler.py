@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from estimator.diagnostics import Diagnostic, InputError
 from estimator.hpf import homes, transfers
+from estimator.hpf.blocks import TooLongError, under
 from estimator.hpf.local import Memories
 from estimator.hpf.ownership import own_rank
 from estimator.hpf.records import Compiled, Record, Run
-from estimator.hpf.regions import Regions, under
+from estimator.hpf.regions import Regions
 from estimator.hpf.spmd import Program
 from estimator.hpf.tree import Part, grow
 from estimator.skeleton.nodes import Block, If, Loop, Node, Scope, Trip
@@ -19,7 +21,12 @@ def compiled(body: Sequence[Record], run: Run) -> Compiled:
     homes.assign(parts, run, regions)
     transfers.add(parts, run, regions, memories)
     sequential = under([eq(own_rank(run.ranks), 0)], _loops(parts[0]))
-    return Compiled(Program(parts, run, memories).body, sequential, tuple(regions.found.values()))
+    try:
+        program = Program(parts, run, memories)
+    except TooLongError:
+        message = "the subscripts of this HPF program are too intricate to tell their owners"
+        raise InputError(Diagnostic("too-intricate", message, parts[-1].span)) from None
+    return Compiled(program.body, sequential, tuple(regions.found.values()))
 
 
 def _loops(part: Part) -> Block:

@@ -10,12 +10,12 @@ from collections.abc import Iterable, Sequence
 
 from estimator.hpf.ownership import Claim, Claims, first_of, is_known, within
 from estimator.hpf.records import Independent, Move, Reference, Run, Variable
-from estimator.hpf.reductions import Reductions
+from estimator.hpf.reductions import Reduction, Reductions
 from estimator.hpf.regions import Regions
 from estimator.hpf.temporaries import Temporaries
-from estimator.hpf.tree import EVERYWHERE, Home, Part
+from estimator.hpf.tree import EVERYWHERE, Home, Part, closure
 from estimator.skeleton.nodes import If, Loop
-from estimator.symbolic.values import leaves
+from estimator.symbolic.values import Index, leaves
 
 Wanted = dict[Variable, dict[Home, None]]
 
@@ -32,6 +32,35 @@ def _merged(wanted: Wanted, more: Wanted) -> None:
     for variable, homes in more.items():
         if (known := wanted.get(variable)) is not homes:
             wanted[variable] = homes if known is None else known | homes
+
+
+def _seen_from(work: Part, home: Home) -> Home:
+    """With just the user's own loops that its claims follow. The others are taken to run."""
+    followed = closure(home.indices, (at for claim in home.claims for at in claim.indices))
+    foreign, reachable = set(followed).difference(work.indices), {*followed, *work.indices}
+    conditions = (
+        one
+        for one in home.conditions
+        if not foreign.isdisjoint(leaves(one))
+        and reachable.issuperset(at for at in leaves(one) if type(at) is Index)
+    )
+    return Home(home.claims, followed, tuple(conditions))
+
+
+def _keeps(context: Part, written: Reference) -> bool:
+    """An independent loop that shared one place among its iterations would not be independent."""
+    if type(context.node) is not Independent or written.variable in context.node.new:
+        return True
+    loops = (part.node for part in context.children[-1].children)
+    own = {loop.index for loop in loops if type(loop) is Loop}
+    return written.access is None or (bool(own) and own.isdisjoint(leaves(written.access.offset)))
+
+
+def _widest(homes: Iterable[Home]) -> tuple[Home, ...]:
+    distinct = dict.fromkeys(homes)
+    return tuple(
+        home for home in distinct if not any(one != home and one.covers(home) for one in distinct)
+    )
 
 
 def _first_known(references: Iterable[Reference]) -> Claims:
@@ -73,13 +102,12 @@ class _Homes:
     def _settle(self, work: Part, wanted: Wanted) -> None:
         written, contexts = work.written, work.contexts
         users = wanted.get(written.variable, {}) if written else {}
-        homes = self._stated(work, contexts) or self._reducing(work, users)
+        homes = self._reducing(work, users) or self._stated(work, contexts)
         if not homes:
             homes = self._private(work, contexts, users)
             if written and written.access is None:
                 wanted.pop(written.variable, None)
-        plain = [home for home in homes if not home.claims and home == work.home(())]
-        work.homes = tuple(plain[:1] or dict.fromkeys(homes))
+        work.homes = _widest(homes)
         self._temporaries.align_with(work)
         for read in work.reads:
             if not read.claims and (contexts or read.variable.temporary):
@@ -89,8 +117,10 @@ class _Homes:
         """By a directive, or by the owners of the left-hand side."""
         written = work.written
         if type(work.node) is Move:
-            return [work.home(work.references[1].claims, Home((), work.node.indices))]
+            return [work.home(work.references[1].claims, work.node.indices)]
         if work.on is not None and is_known(work.on):
+            if written and not written.claims:
+                work.publishes = not self._is_private(written, contexts)
             return [work.home(work.on)]
         if any(part.extrinsic == "serial" for part in contexts):
             return [work.home(self._first)]
@@ -108,13 +138,29 @@ class _Homes:
         ):
             return []
         claims = work.on or _first_known(work.reads) or self._source(work, reduction.loop)
-        if not claims or not (
-            reduction.is_stated or self._reductions.spans_processors(work, reduction, claims)
-        ):
+        if not claims or not (reduction.is_stated or self._is_spread(work, reduction, claims)):
             return []
         if self.is_final:
             self._reductions.combine(work, reduction, claims, list(users))
         return [work.home(claims)]
+
+    def _is_spread(self, work: Part, reduction: Reduction, claims: Claims) -> bool:
+        """Whether the terms of one result come from mapped data on different processors."""
+        access = work.written and work.written.access
+        kept = [*reduction.loop.indices, *(leaves(access.offset) if access else ())]
+        if all(claim.indices.issubset(kept) for claim in claims):
+            return False
+        derived: set[Variable] = set()
+        for other in self._inside(reduction.loop):
+            branches = (part for part in other.around() if part.is_branch)
+            tests = [part.children[0] for part in branches if reduction.loop.holds(part)]
+            reads = (one for part in (other, *tests) for one in part.reads)
+            if any(one.claims or one.variable in derived for one in reads):
+                if other is work:
+                    return True
+                if other.written and (other.contexts or other.written.variable.temporary):
+                    derived.add(other.written.variable)
+        return False
 
     def _source(self, work: Part, loop: Part) -> Claims:
         """The owners of the nearest mapped element that the terms may come from."""
@@ -141,22 +187,12 @@ class _Homes:
             ]
             if work.is_light and not any(one.variable.temporary or contexts for one in work.reads):
                 return [EVERYWHERE]
-        elif not written.variable.temporary and not any(
-            self._is_private(written, context) for context in contexts
-        ):
+        elif not self._is_private(written, contexts):
             return [work.home(())]
-        users = list(users) or [self._default(work, contexts)]
-        return [work.home(home.claims, home) for home in users]
+        return [_seen_from(work, home) for home in users] or [self._default(work, contexts)]
 
-    def _is_private(self, written: Reference, context: Part) -> bool:
-        """An independent loop that wrote one place in each iteration would not be independent."""
-        if type(context.node) is not Independent or written.variable in context.node.new:
-            return True
-        loops = (part.node for part in context.children[-1].children)
-        own = {loop.index for loop in loops if type(loop) is Loop}
-        return written.access is None or (
-            bool(own) and own.isdisjoint(leaves(written.access.offset))
-        )
+    def _is_private(self, written: Reference, contexts: list[Part]) -> bool:
+        return written.variable.temporary or any(_keeps(one, written) for one in contexts)
 
     def _default(self, work: Part, contexts: list[Part]) -> Home:
         """The home of the nearest assignment in the same iteration."""

@@ -10,7 +10,7 @@ from math import prod
 import numpy as np
 
 from estimator.hpf.needs import Need, owner, user
-from estimator.hpf.ownership import Axis, look_up, own_rank
+from estimator.hpf.ownership import Axis, is_known, look_up, own_rank
 from estimator.hpf.templates import largest
 from estimator.hpf.tree import Part
 from estimator.polyhedra.relations import Count, Counter
@@ -28,7 +28,8 @@ def whole_dimensions(need: Need) -> Need:
         if type(position[at]) is Unknown:
             indices.append(Index.of("any", at, extent))
             position[at] = poly(indices[-1])
-    return replace(need, indices=tuple(indices), position=tuple(position))
+    owners = need.owners if is_known(need.owners) else need.array.claims(position)
+    return replace(need, indices=tuple(indices), position=tuple(position), owners=owners)
 
 
 def counter(needs: Sequence[Need], place: Part, ranks: int) -> Counter:
@@ -65,4 +66,5 @@ def _named(need: Need, place: Part, ranks: int) -> Array:
     runs = total(place.indices, (*place.conditions, *outside), 1, ranks).astype(float)
     conditions = (*place.conditions, *need.conditions, *tests)
     named = total((*place.indices, *own), conditions, 1, ranks).astype(float)
-    return named / np.maximum(runs, 1)
+    mean: Array = named / np.maximum(runs, 1)
+    return mean

@@ -6,7 +6,7 @@ from math import gcd
 from typing import NamedTuple
 
 from estimator.hpf.needs import Need
-from estimator.hpf.ownership import Array, Rule, own_rank
+from estimator.hpf.ownership import Array, Claim, Rule, own_rank
 from estimator.hpf.records import Reference
 from estimator.hpf.templates import largest
 from estimator.hpf.tree import Home
@@ -38,12 +38,14 @@ class Memories:
         self._sections: dict[Hashable, _Section] = {}
 
     def access(self, reference: Reference, home: Home, given: dict[Atom, Value]) -> Access:
-        """Fetched neighbours lie beside the processor's own; others in a buffer like the array."""
+        """Fetched neighbours lie beside the processor's own, and others in a buffer."""
         access, array = reference.access, reference.array
         assert access is not None
-        if array is None or not array.rules or not _is_near(reference, home):
+        pairs = zip(array.rules if array else (), reference.claims, strict=True)
+        rules = tuple(rule for rule, claim in pairs if _is_near(claim, home))
+        if array is None or not rules:
             return replace(access, offset=substitute(access.offset, given))
-        storage, sides = self._section(array)
+        storage, sides = self._section(replace(array, rules=rules))
         offset: Value = 0
         member = sub(access.offset, array.start)
         for at, side, stride in zip(reference.position, sides, array.strides, strict=True):
@@ -62,7 +64,7 @@ class Memories:
         array, (storage, sides) = need.array, self._section(need.array)
         cut = {
             rule.dimension
-            for rule, claim in zip(array.rules, need.owners, strict=True)
+            for rule, claim in zip(array.rules, array.claims(need.position), strict=True)
             if any(one.dealing == claim.dealing and one != claim for one in need.home)
         }
         runs = (at for at, value in enumerate(need.position) if need.moves(value) and at not in cut)
@@ -106,11 +108,9 @@ class Memories:
         return maximum(first, 0), 1, held if largest(held) < largest(extent) else extent
 
 
-def _is_near(reference: Reference, home: Home) -> bool:
-    """Whether an element is the processor's own, or within a block of them."""
-    for dealing, cell in reference.claims:
-        gaps = (sub(cell, other.cell) for other in home.claims if other.dealing == dealing)
-        reach = dealing.starts[-1] if dealing.starts else largest(dealing.block)
-        if not any(max(map(abs, extremes(gap, at_witness=True))) <= reach for gap in gaps):
-            return False
-    return True
+def _is_near(claim: Claim, home: Home) -> bool:
+    """Whether a cell is the processor's own, or within a block of them."""
+    dealing, cell = claim
+    gaps = (sub(cell, other.cell) for other in home.claims if other.dealing == dealing)
+    reach = dealing.starts[-1] if dealing.starts else largest(dealing.block)
+    return any(max(map(abs, extremes(gap, at_witness=True))) <= reach for gap in gaps)

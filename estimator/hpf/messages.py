@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from math import prod
 
+from estimator.hpf.blocks import simplified, under
 from estimator.hpf.boxes import NoCountError
 from estimator.hpf.local import Memories
 from estimator.hpf.needs import Need
 from estimator.hpf.ownership import own_rank
 from estimator.hpf.peers import Pairing, pairings
 from estimator.hpf.records import Run
-from estimator.hpf.regions import simplified, under
 from estimator.polyhedra.relations import Count, Counter
 from estimator.skeleton.nodes import Block, Communicator, Loop, Node, Recv, Send, Wait
 from estimator.symbolic.algebra import add, either, mul

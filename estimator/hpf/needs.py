@@ -4,14 +4,26 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
-from estimator.hpf.ownership import Array, Axis, Claim, Claims, look_up
+from estimator.hpf.ownership import Array, Axis, Claim, Claims, is_known, look_up
 from estimator.hpf.records import Move, Reference
-from estimator.hpf.tree import Home, Part, closure
+from estimator.hpf.tree import Part, closure
 from estimator.polyhedra.nests import conjuncts
 from estimator.polyhedra.relations import Image
-from estimator.symbolic.algebra import add, eq, floormod, from_terms, le, lt, mul, rebuild, sub
+from estimator.skeleton.nodes import Storage
+from estimator.symbolic.algebra import (
+    add,
+    eq,
+    floordiv,
+    floormod,
+    from_terms,
+    le,
+    lt,
+    mul,
+    rebuild,
+    sub,
+)
 from estimator.symbolic.ranges import extremes
-from estimator.symbolic.values import Apply, Index, Poly, Value, leaves, poly
+from estimator.symbolic.values import NO_LEAVES, Apply, Atom, Index, Poly, Value, leaves, poly
 
 MAX_WRAPS = 3
 
@@ -28,19 +40,19 @@ def owner(axis: Axis) -> Index:
 
 @dataclass(frozen=True, slots=True)
 class Need:
-    """The holders of `home` name a position at each point of these loops and conditions."""
+    """The holders of `home` want a position from its `owners`, at each point of some loops.
+
+    For a result that was computed away from its owners, those are the ones that want it.
+    """
 
     work: Part
+    reference: Reference
     array: Array
     position: tuple[Value, ...]
     home: Claims
+    owners: Claims
     indices: tuple[Index, ...]
     conditions: tuple[Value, ...]
-    reference: Reference
-
-    @property
-    def owners(self) -> Claims:
-        return self.array.claims(self.position)
 
     def beyond(self, place: Part) -> "Need":
         """With just the loops and conditions that lie inside a place."""
@@ -53,49 +65,61 @@ class Need:
     def moves(self, value: Value) -> bool:
         return not leaves(value).isdisjoint(self.indices)
 
-    def tests(self) -> Iterator[Value | tuple[Claim, Value]]:
-        """Conditions on the two processors, and claims that each must hold at a coordinate."""
-        for claim in self.home:
-            yield claim, poly(user(claim.axis))
+    def tests(self) -> tuple[list[Value], list[tuple[Claim, Value]]]:
+        """Its conditions with those on the two processors, and the claims at their coordinates."""
+        conditions = list(self.conditions)
+        held: list[tuple[Claim, Value]] = [(claim, poly(user(claim.axis))) for claim in self.home]
         for claim in self.owners:
             theirs, own = poly(owner(claim.axis)), poly(user(claim.axis))
             if claim.dealing.sources:
-                yield eq(theirs, look_up(claim.dealing.sources, own))
+                conditions.append(eq(theirs, look_up(claim.dealing.sources, own)))
+            elif claim in self.home:
+                conditions.append(eq(theirs, own))
             else:
-                yield eq(theirs, own) if claim in self.home else (claim, theirs)
+                held.append((claim, theirs))
+        return conditions, held
 
     def image(self) -> Image:
-        conditions = list(self.conditions)
-        for test in self.tests():
-            is_claim = isinstance(test, tuple)
-            conditions += test[0].dealing.holds(test[0].cell, test[1]) if is_claim else (test,)
+        conditions, held = self.tests()
+        conditions += (test for (dealing, cell), at in held for test in dealing.holds(cell, at))
         return Image(self.indices, tuple(conjuncts(conditions)), self.position)
 
-
-def is_local(reference: Reference, home: Home) -> bool:
-    return all(claim in home.claims for claim in reference.claims)
+    @property
+    def leaves(self) -> frozenset[Atom]:
+        indices, conditions, position = self.image()
+        values = (*conditions, *position, *(index.trips for index in indices))
+        return NO_LEAVES.union(*map(leaves, values))
 
 
 def needs_of(work: Part) -> Iterator[Need]:
     moved = work.node.indices if type(work.node) is Move else ()
     for reference, home in product(work.references, work.homes):
-        # A copy that everyone computes need not be sent to its owner.
-        if (
-            reference.array
-            and not is_local(reference, home)
-            and (home.claims or not reference.write)
-        ):
+        array, position = reference.array, reference.position
+        if reference.write and work.publishes and array is None:
+            array, position = _as_array(reference)
+        users, owners = home.claims, reference.claims
+        if reference.write and is_known(owners):
+            users, owners = owners, users
+        if array is None or (reference.write and not (reference.claims or work.publishes)):
+            continue
+        if not set(owners) <= set(users) and (home.claims or not reference.write):
             indices = tuple(dict.fromkeys((*work.indices, *moved, *home.indices)))
-            array, position = reference.array, reference.position
-            yield Need(work, array, position, home.claims, indices, home.conditions, reference)
+            conditions = tuple(dict.fromkeys((*work.conditions, *home.conditions)))
+            yield Need(work, reference, array, position, users, owners, indices, conditions)
+
+
+def _as_array(reference: Reference) -> tuple[Array, tuple[Value, ...]]:
+    """An unmapped variable as a vector, with the position in it."""
+    variable, access = reference.variable, reference.access
+    size, storage = (access.size, access.storage) if access else (variable.size, None)
+    storage = storage or Storage(variable.number, size, size)
+    array = Array(variable.name, storage, variable.offset, (variable.size // size,), (size,), size)
+    return array, (floordiv(sub(access.offset, variable.offset), size) if access else 0,)
 
 
 def outer_indices(needs: Sequence[Need], place: Part) -> tuple[Index, ...]:
     """The loops around a place on which needs depend."""
-    images = [need.image() for need in needs]
-    values = [one for image in images for one in (*image.conditions, *image.position)]
-    values += (index.trips for image in images for index in image.indices)
-    return closure(place.indices, (atom for value in values for atom in leaves(value)))
+    return closure(place.indices, (atom for need in needs for atom in need.leaves))
 
 
 def unwrapped(need: Need) -> list[Need]:
@@ -119,9 +143,13 @@ def unwrapped(need: Need) -> list[Need]:
 
 
 def _in_lap(need: Need, wrap: Apply, value: Value) -> Need:
-    position = tuple(
-        rebuild(at, lambda atom: value if atom is wrap else poly(atom)) if type(at) is Poly else at
-        for at in need.position
+    def inside(at: Value) -> Value:
+        return rebuild(at, lambda a: value if a is wrap else poly(a)) if type(at) is Poly else at
+
+    home, owners = (
+        tuple(Claim(dealing, inside(cell)) for dealing, cell in claims)
+        for claims in (need.home, need.owners)
     )
     conditions = (*need.conditions, le(0, value), lt(value, wrap.args[1]))
-    return replace(need, position=position, conditions=conditions)
+    position = tuple(map(inside, need.position))
+    return replace(need, position=position, home=home, owners=owners, conditions=conditions)

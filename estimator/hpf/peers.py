@@ -13,7 +13,7 @@ from typing import NamedTuple
 from estimator.hpf.needs import Need, owner, user
 from estimator.hpf.ownership import Axis, Claim, own_rank
 from estimator.hpf.records import Run
-from estimator.symbolic.algebra import add, eq, floormod, le, lt, mul, negation, sub
+from estimator.symbolic.algebra import add, eq, floormod, le, lt, mul, negation, sub, summed
 from estimator.symbolic.ranges import extremes
 from estimator.symbolic.values import Atom, Index, Value, poly
 
@@ -55,11 +55,14 @@ def offsets(need: Need, claim: Claim, run: Run) -> set[int] | None:
         return None
     for test in (le(mul(dealing.block, first), gap), le(gap, mul(dealing.block, last))):
         run.follow(test)
-    return {offset % processors for offset in range(first, last + 1)}
+    return {-(-offset % processors) for offset in range(first, last + 1)}
 
 
 def pairings(needs: Sequence[Need], run: Run, as_user: bool) -> Iterator[Pairing]:
-    """From a user's side or from an owner's. Both take the offsets in the same order."""
+    """From a user's side or from an owner's.
+
+    Both take the offsets in one order. None is positive, so the next processor is served first.
+    """
     axes = [claim.axis for claim in needs[0].owners]
     reaches = [[offsets(need, claim, run) for claim in need.owners] for need in needs]
     wide = [any(reach[at] is None for reach in reaches) for at in range(len(axes))]
@@ -72,12 +75,12 @@ def pairings(needs: Sequence[Need], run: Run, as_user: bool) -> Iterator[Pairing
     }
     spread = [axis for axis, is_wide in zip(axes, wide, strict=True) if is_wide]
     if len(near) * prod(axis.processors for axis in spread) <= MAX_WRITTEN_OUT:
-        steps: list[Sequence[Value]] = [range(axis.processors) for axis in spread]
+        steps: list[Sequence[Value]] = [range(0, -axis.processors, -1) for axis in spread]
         loops: list[Index] = []
     else:
         loops = [Index.of(("peer", axis), 0, axis.processors) for axis in spread]
-        steps = [[poly(index)] for index in loops]
-    for combination, far in product(sorted(near), product(*steps)):
+        steps = [[mul(poly(index), -1)] for index in loops]
+    for combination, far in product(sorted(near, reverse=True), product(*steps)):
         along = dict(zip(axes, combination, strict=True)) | dict(zip(spread, far, strict=True))
         fixed = _fixed_owners(needs, spread) if as_user and loops else {}
         kept = tuple(index for index, axis in zip(loops, spread, strict=False) if axis not in fixed)
@@ -117,11 +120,5 @@ def _pairing(
         given[user(axis)] = (
             users[axis] if axis in users else axis.coordinate(rank if as_user else peer)
         )
-    if fixed:
-        is_other = negation(eq(peer, rank))
-    else:
-        total: Value = 0
-        for offset in along.values():
-            total = add(total, offset)
-        is_other = le(1, total)
+    is_other = negation(eq(peer, rank)) if fixed else lt(summed(along.values()), 0)
     return Pairing(loops, peer, (is_other, lt(peer, ranks)), given)

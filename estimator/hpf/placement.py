@@ -1,7 +1,7 @@
 """Places each fetch outside every loop in which no earlier write reaches what it fetches.
 
 isl decides that, with symbols at their witnesses. What is not affine is taken to overlap, as a
-compiler would take it. Results that go back to their owners sink past loops in the same way.
+compiler would take it. A result goes back to its owners after the independent loops around it.
 """
 
 from collections import defaultdict
@@ -15,17 +15,16 @@ from estimator.hpf.tree import Part, chances
 from estimator.polyhedra.relations import Image, may_reach
 from estimator.skeleton.nodes import Loop
 from estimator.symbolic.algebra import eq, lt, negation, substitute
-from estimator.symbolic.values import Atom, Index, Value, poly
+from estimator.symbolic.values import Atom, Index, Unknown, Value, poly
 
 
 class Placement:
     def __init__(self, works: Sequence[Part], run: Run) -> None:
         self._run = run
-        self._uses: dict[tuple[Variable, bool], list[tuple[Part, Reference]]] = defaultdict(list)
+        self._writes: dict[Variable, list[tuple[Part, Reference]]] = defaultdict(list)
         for work in works:
-            if type(work.node) is not Move or work.node.lasting:
-                for reference in work.references:
-                    self._uses[reference.variable, reference.write].append((work, reference))
+            if work.written and (type(work.node) is not Move or work.node.lasting):
+                self._writes[work.written.variable].append((work, work.written))
         self._is_barrier = cache(_is_barrier)
 
     def place(self, need: Need) -> Part:
@@ -33,11 +32,14 @@ class Placement:
         place = need.work
         if type(place.node) is Move or "vectorisation" in self._run.without:
             return place
+        if need.reference.write:
+            loops = self.leavable(need.work)
+            return [place, *(one for one in loops if one.is_implicit or one.is_independent)][-1]
         for loop in self.leavable(need.work):
             if not loop.is_implicit and self._is_held(need, loop):
                 break
             place = loop
-        return place if need.reference.write else self._statement_start(need, place)
+        return self._statement_start(need, place)
 
     def leavable(self, work: Part) -> Iterator[Part]:
         """The loops around some work, up to a routine or a branch on data."""
@@ -55,7 +57,12 @@ class Placement:
             inner = part
 
     def is_written(self, variable: Variable, loop: Part) -> bool:
-        return any(loop.holds(work) for work, _ in self._uses[variable, True])
+        return any(loop.holds(work) for work, _ in self._writes[variable])
+
+    def is_steered(self, need: Need, loop: Part) -> bool:
+        """Whether a loop changes anything that a subscript which is not known may come from."""
+        sources = (one for one in need.work.reads if one.steers or one.access is None)
+        return any(self.is_written(one.variable, loop) for one in sources)
 
     def _statement_start(self, need: Need, place: Part) -> Part:
         """An array statement may be several nests, which share their messages."""
@@ -70,10 +77,12 @@ class Placement:
         return place
 
     def _is_held(self, need: Need, loop: Part) -> bool:
-        others = self._uses[need.reference.variable, not need.reference.write]
+        is_unknown = Unknown in map(type, need.position)
+        if is_unknown and not loop.is_independent and self.is_steered(need, loop):
+            return True
         meetings = [
             image
-            for work, reference in others
+            for work, reference in self._writes[need.reference.variable]
             if loop.holds(work)
             for image in _meetings(need, work, reference, loop)
         ]
@@ -113,14 +122,11 @@ def _meetings(need: Need, work: Part, reference: Reference, loop: Part) -> Itera
         pairs = zip(need.position, reference.position, strict=True)
         same += (eq(at, substitute(other, twins)) for at, other in pairs)
     shared = [part for part in work.around() if part.holds(need.work) and loop.holds(part)]
-    is_fetch = not need.reference.write
     for part in reversed(shared):
         if type(part.node) is Loop:
             mine, theirs = poly(part.node.index), twins[part.node.index]
             if not part.is_independent:
-                earlier = lt(theirs, mine) if is_fetch else lt(mine, theirs)
-                yield Image(tuple(indices), (*same, earlier))
+                yield Image(tuple(indices), (*same, lt(theirs, mine)))
             same.append(eq(mine, theirs))
-    writer, reader = (work, need.work) if is_fetch else (need.work, work)
-    if writer.last < reader.first or (reader is not writer and reader.holds(writer)):
+    if work.last < need.work.first or (work is not need.work and need.work.holds(work)):
         yield Image(tuple(indices), tuple(same))

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 from estimator.hpf.ownership import Array
+from estimator.hpf.stretches import line_of
 from estimator.hpf.templates import largest
+from estimator.polyhedra.relations import at_witness
 from estimator.symbolic.algebra import add, floordiv, floormod, mul, near, sub, terms_of
 from estimator.symbolic.ranges import extremes
-from estimator.symbolic.values import Unknown, Value
+from estimator.symbolic.values import Index, Poly, Unknown, Value, leaves
 
 Position = tuple[Value, ...]
 Steps = tuple[tuple[Value, Value], ...]  # subscripts from 0, each with its stride in bytes
@@ -75,9 +77,18 @@ class Positions:
 def _overflows(position: Sequence[Value], extents: Sequence[Value]) -> bool:
     """Sequence association runs on from the end of one column into the next."""
     return any(
-        type(at) is not Unknown and largest(sub(at, extent)) >= 0
+        _is_rectangular(at) and largest(sub(at, extent)) >= 0
         for at, extent in zip(position[:-1], extents, strict=False)
     )
+
+
+def _is_rectangular(value: Value) -> bool:
+    """Whether its bounds are values that it takes."""
+    if type(value) is not Poly:
+        return type(value) is int
+    indices = [atom for atom in value.leaves if type(atom) is Index]
+    is_box = not any(type(atom) is Index for index in indices for atom in leaves(index.trips))
+    return is_box and all(line_of(at_witness(value), index) for index in indices)
 
 
 def _unravelled(array: Array, offset: Value) -> Position:

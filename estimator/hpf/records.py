@@ -12,6 +12,8 @@ from estimator.hpf.positions import Position
 from estimator.skeleton.nodes import Access, Block, Distributed, Node, Region
 from estimator.symbolic.values import Chance, Index, Value
 
+Kind = Literal["plain", "accumulates", "output", "if", "if-jump"]
+
 
 @dataclass(frozen=True, slots=True)
 class Variable:
@@ -44,7 +46,7 @@ class Reference:
 class Statement:
     """One that `accumulates` is `v = v + ...` or the like. An IF has its test first."""
 
-    kind: Literal["plain", "accumulates", "output", "if", "if-jump"]
+    kind: Kind
     span: Span
     body: Records
 
@@ -60,7 +62,10 @@ class Independent:
 
 @dataclass(frozen=True, slots=True)
 class Move:
-    """The elements at all values of the indices go to new owners, `lasting` or for one call."""
+    """The elements at all values of the indices go to new owners.
+
+    One that is `lasting` outdates what was fetched before it, as a write does.
+    """
 
     pattern: str
     span: Span

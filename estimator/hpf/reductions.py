@@ -2,17 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Sequence
-from functools import reduce
 from math import prod
 from typing import NamedTuple
 
-from estimator.hpf.ownership import Claims, own_rank, within
-from estimator.hpf.records import Independent, Run, Variable
+from estimator.hpf.ownership import Axis, Claims, own_rank, within
+from estimator.hpf.records import Independent, Move, Run, Variable
 from estimator.hpf.regions import Regions
 from estimator.hpf.tree import Home, Part, Transfer
 from estimator.skeleton.nodes import Collective, Communicator
-from estimator.symbolic.algebra import add, floordiv, mul, sub
-from estimator.symbolic.values import Index, leaves
+from estimator.symbolic.algebra import add, floordiv, mul, multiplied, sub, summed
+from estimator.symbolic.values import Index, Value
 
 
 class Reduction(NamedTuple):
@@ -50,16 +49,16 @@ class Reductions:
 
     def find(self, work: Part) -> Reduction | None:
         """The loop over which some work may be a reduction."""
-        if (written := work.written) is None or written.claims:
+        if (written := work.written) is None or written.claims or type(work.node) is Move:
             return None
         variable = written.variable
         for part in reversed(list(work.around())):
             if type(part.node) is Independent and variable in part.node.reduced:
                 return Reduction(part.children[-1], variable, variable, (), True)
-        if work not in self._keys:
+        if work not in self._keys or (variable.temporary and written.access):
             return None
         loops, key = [part for part in work.around() if part.kind == "loop"], self._keys[work]
-        if variable.temporary and written.access is None and loops and loops[0].is_implicit:
+        if variable.temporary and loops and loops[0].is_implicit:
             later = (use for use in self._uses[variable] if use.first > work.last)
             reader = next((use for use in later if use not in self._keys), work)
             results = [at for at in reader.indices[len(loops[0].indices) :] if at in work.indices]
@@ -69,12 +68,6 @@ class Reductions:
         if not loops or ("reductions" in self._run.without and not variable.temporary):
             return None
         return Reduction(loops[-1], key, variable, (), False)
-
-    def spans_processors(self, work: Part, reduction: Reduction, claims: Claims) -> bool:
-        """Whether terms of one result lie on different processors."""
-        access = work.written and work.written.access
-        kept = [*reduction.loop.indices, *(leaves(access.offset) if access else ())]
-        return any(not claim.indices.issubset(kept) for claim in claims)
 
     def combine(
         self, work: Part, reduction: Reduction, claims: Claims, users: Collection[Home]
@@ -87,18 +80,17 @@ class Reductions:
         ranks, rank = self._run.ranks, own_rank(self._run.ranks)
         kept = within(claims, (*loop.indices, *results))
         reduced = [claim.axis for claim in claims if claim not in kept]
-        size = reduce(mul, (index.trips for index in results), variable.size)
-        comm, parties = Communicator(0, ranks, rank), ()
+        size = multiplied((variable.size, *(index.trips for index in results)))
+        comm = Communicator(0, ranks, rank)
+        parties: Claims = ()
         if users and all(set(kept) <= set(home.claims) for home in users):
             if not reduced:
                 return
-            group, member, members = rank, 0, 1
-            for axis in reduced:
-                group = sub(group, mul(axis.coordinate(rank), axis.stride))
-                member = add(member, mul(axis.coordinate(rank), members))
-                members *= axis.processors
-            if members < ranks and ranks % members == 0:
-                comm, parties = Communicator(group, members, member), within(kept, loop.indices)
+            if (
+                ranks % (members := prod(axis.processors for axis in reduced)) == 0
+                and members < ranks
+            ):
+                comm, parties = _along(reduced, rank), within(kept, loop.indices)
                 shares = prod(claim.axis.processors for claim in kept if claim not in parties)
                 size = floordiv(add(size, shares - 1), shares)
         names = (one.array.name for one in work.reads if one.array and one.claims)
@@ -106,3 +98,11 @@ class Reductions:
         collective = self._regions.guarded(parties, Collective(work.span, "allreduce", comm, size))
         scope = self._regions.scope(work, "reduction", name, loop, collective)
         loop.after.append(Transfer(scope, (parties,)))
+
+
+def _along(axes: Sequence[Axis], rank: Value) -> Communicator:
+    """Groups the processors that differ only along these axes."""
+    sizes = [axis.processors for axis in axes]
+    group = sub(rank, summed(mul(axis.coordinate(rank), axis.stride) for axis in axes))
+    member = summed(mul(axis.coordinate(rank), prod(sizes[:at])) for at, axis in enumerate(axes))
+    return Communicator(group, prod(sizes), member)

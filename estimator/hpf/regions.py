@@ -1,32 +1,12 @@
 """The regions under which the report lists transfers."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable
 
+from estimator.hpf.blocks import under
 from estimator.hpf.ownership import Claims, own_rank
 from estimator.hpf.records import Run
 from estimator.hpf.tree import Part, chances
-from estimator.polyhedra.nests import conjuncts
-from estimator.skeleton.nodes import Block, If, Loop, Movement, Node, Region, Scope
-from estimator.symbolic.algebra import both
-from estimator.symbolic.values import Value, Vector
-
-
-def simplified(conditions: Iterable[Value]) -> tuple[Value, ...] | None:
-    """Those on the rank alone come first, as one mask. None if they never hold."""
-    mask: Value = 1
-    rest = []
-    for condition in dict.fromkeys(conjuncts(conditions)):
-        if type(condition) in (int, Vector):
-            mask = both(mask, condition)
-        else:
-            rest.append(condition)
-    return None if mask == 0 else tuple(rest if mask == 1 else (mask, *rest))
-
-
-def under(conditions: Iterable[Value], body: Sequence[Node]) -> Block:
-    if (tests := simplified(conditions)) is None or not body:
-        return ()
-    return (If(tests, tuple(body)),) if tests else tuple(body)
+from estimator.skeleton.nodes import Block, Loop, Movement, Node, Region, Scope
 
 
 class Regions:

@@ -1,7 +1,6 @@
 """Solves conditions and claims for the iterations of one loop in which they hold."""
 
 from collections.abc import Callable, Iterable
-from functools import reduce
 from math import gcd
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ from estimator.hpf.ownership import Claim
 from estimator.polyhedra.nests import conjuncts
 from estimator.symbolic.algebra import (
     add,
-    both,
+    all_of,
     eq,
     floordiv,
     floormod,
@@ -73,7 +72,7 @@ def solved_claim(
     found = solved(index, interval, [one for one in tests if index in leaves(one)], follow)
     if found is None:
         return None
-    holds = reduce(both, (one for one in tests if index not in leaves(one)), 1)
+    holds = all_of(one for one in tests if index not in leaves(one))
     return found if holds == 1 else found._replace(end=add(found.first, mul(found.length, holds)))
 
 

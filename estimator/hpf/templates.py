@@ -144,16 +144,16 @@ def through(lines: Sequence[Line], target: Sequence[Line]) -> tuple[Line, ...]:
 
 
 def overreach(
-    lines: Sequence[Line], extents: Sequence[Value], target: Sequence[Value]
+    lines: Sequence[Line], extents: Sequence[Value], template: Template
 ) -> tuple[int, int] | None:
-    """A dimension of the target, and a position outside it, that an alignment reaches."""
+    """A dimension of the template, and by how many cells an alignment passes one of its ends."""
     if any(largest(extent) < 1 for extent in extents):
         return None
-    for at, (line, size) in enumerate(zip(lines, target, strict=True)):
+    for at, (line, size) in enumerate(zip(lines, template.extents, strict=True)):
         count = line.copies if line.dimension is None else extents[line.dimension]
         for end in (line.offset, add(line.offset, mul(sub(count, 1), line.stride))):
-            if largest(end) < 0 or largest(sub(size, end)) < 1:
-                return at, largest(end)
+            if (excess := max(-largest(end), 1 - largest(sub(size, end)))) > 0:
+                return at, excess
     return None
 
 

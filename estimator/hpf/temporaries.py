@@ -23,7 +23,7 @@ class _Life:
     readers: list[Part] = field(default_factory=list)
 
     def references(self, work: Part) -> list[Reference]:
-        return [one for one in work.references if one.variable == self.variable]
+        return [one for one in work.references if one.variable == self.variable and one.access]
 
     def align(self, work: Part, claims: Claims) -> bool:
         """Puts the element that some work names on the holders of these claims."""
@@ -31,7 +31,8 @@ class _Life:
         indices = _indices(reference)
         writer = self.writers[0]
         outer = set(writer.indices).difference(*map(leaves, self.references(writer)[0].position))
-        if reference.access is None or not is_known(claims):
+        assert reference.access is not None
+        if not is_known(claims):
             return False
         rules = [_rule(claim, indices, outer) for claim in claims]
         if None in rules or None in (index for index, at in indices if at != 0):
@@ -51,8 +52,11 @@ class _Life:
             tuple(rule for rule in rules if rule),
         )
         for part in (*self.writers, *self.readers):
+            own = self.references(part)
             part.references = [
-                replace(one, array=array) if one.variable == self.variable else one
+                replace(one, array=array)
+                if one in own and len(one.position) == len(extents)
+                else one
                 for one in part.references
             ]
         return True
@@ -87,7 +91,9 @@ class Temporaries:
         lives: list[_Life] = []
         current: dict[Variable, _Life] = {}
         for work in works:
-            named = {one.variable: one.write for one in work.references if _is_element(one)}
+            # A routine that is passed one writes it under its own name, where it already lies.
+            elements = filter(_is_element, work.references)
+            named = {one.variable: one.write and not one.variable.name for one in elements}
             for variable, write in named.items():
                 life = current.get(variable)
                 if write and (life is None or life.readers):
@@ -111,5 +117,5 @@ class Temporaries:
                 life.align(work, work.homes[0].claims)
 
 
-def _is_element(reference: Reference) -> bool:
-    return reference.variable.temporary and bool(reference.position) and not reference.array
+def _is_element(one: Reference) -> bool:
+    return bool(one.variable.temporary and one.access and one.position) and not one.array

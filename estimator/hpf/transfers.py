@@ -6,11 +6,12 @@ from contextlib import suppress
 
 from estimator.diagnostics import Diagnostic
 from estimator.hpf import irregular, volumes
+from estimator.hpf.blocks import TooLongError
 from estimator.hpf.boxes import NoCountError
 from estimator.hpf.local import Memories
 from estimator.hpf.messages import exchange
 from estimator.hpf.needs import Need, needs_of, outer_indices, unwrapped
-from estimator.hpf.ownership import is_known, within
+from estimator.hpf.ownership import Claim, Claims, is_known, within
 from estimator.hpf.patterns import pattern
 from estimator.hpf.placement import Placement
 from estimator.hpf.records import Run
@@ -28,7 +29,8 @@ def add(parts: Sequence[Part], run: Run, regions: Regions, memories: Memories) -
         for need in needs_of(work):
             place, array = placement.place(need), need.array
             apart = (work, need.position) if "coalescing" in run.without else None
-            kind = array.layout, array.rules, need.reference.write, is_known(need.owners), apart
+            dealings = tuple(claim.dealing for claim in need.owners)
+            kind = array.layout, dealings, need.reference.write, is_known(need.owners), apart
             groups[place, kind].append(need.beyond(place))
     transfers = _Transfers(run, regions, memories, placement)
     for (place, _), needs in groups.items():
@@ -43,7 +45,7 @@ class _Transfers:
         self._placement = placement
 
     def add(self, needs: list[Need], place: Part) -> None:
-        need, is_write = needs[0], needs[0].reference.write
+        need = needs[0]
         name = need.array.name or "a temporary"
         unknown = next((at for one in needs for at in one.position if type(at) is Unknown), None)
         known = [irregular.whole_dimensions(one) for one in needs]
@@ -54,12 +56,13 @@ class _Transfers:
                 " executor, with subscripts spread evenly over the array"
             )
             self._inspect(known, place)
-            self._estimate(known, place, "executor", Diagnostic("indirect-transfer", message))
+            doubt = Diagnostic("indirect-transfer", message)
+            self._estimate(known, place, "executor", doubt, need.reference.write)
             return
         cases = [case for one in known for case in unwrapped(one)]
         for counter in volumes.counters(cases, place, self._run):
-            with suppress(NoCountError):
-                body = exchange(cases, counter, self._run, self._memories, is_write)
+            with suppress(NoCountError, TooLongError):
+                body = exchange(cases, counter, self._run, self._memories)
                 if body and unknown is not None:
                     message = (
                         f"a subscript of `{name}` depends on {unknown.what};"
@@ -76,25 +79,23 @@ class _Transfers:
         doubt = Diagnostic("uncounted-transfer", message, None, help)
         self._estimate(known, place, pattern(cases, place), doubt)
 
-    def _estimate(self, needs: list[Need], place: Part, name: str, doubt: Diagnostic) -> None:
+    def _estimate(
+        self, needs: list[Need], place: Part, name: str, doubt: Diagnostic, scatters: bool = False
+    ) -> None:
         counter = irregular.counter(needs, place, self._run.ranks)
-        body = exchange(needs, counter, self._run, self._memories, needs[0].reference.write)
+        body = exchange(needs, counter, self._run, self._memories, scatters)
         self._run.assume(Diagnostic(doubt.code, doubt.message, needs[0].work.span, doubt.help))
         self._attach(needs, place, name, body, True)
 
     def _inspect(self, needs: list[Need], place: Part) -> None:
-        """A schedule lasts while the integer arrays that the statement reads are unchanged."""
-        need, start = needs[0], place
-        steering = [one.variable for one in need.work.reads if one.steers]
-        for loop in self._placement.leavable(need.work):
-            if loop.first >= place.first:
-                continue
-            if "schedule-reuse" in self._run.without or not steering:
-                break
-            moves = any(index not in loop.indices for index in _used(needs, place))
-            if moves or any(self._placement.is_written(variable, loop) for variable in steering):
-                break
-            start = loop
+        """A schedule lasts while the subscripts are unchanged."""
+        need, start, used = needs[0], place, set(_used(needs, place))
+        reuses = "schedule-reuse" not in self._run.without
+        for loop in self._placement.leavable(need.work) if reuses else ():
+            if loop.first < place.first:
+                if not used.issubset(loop.indices) or self._placement.is_steered(need, loop):
+                    break
+                start = loop
         counter = irregular.counter(needs, place, self._run.ranks)
         body = exchange(needs, counter, self._run, self._memories, True, irregular.INDEX_BYTES)
         scope = self._regions.scope(need.work, "inspector", need.array.name, start, body, True)
@@ -110,7 +111,21 @@ class _Transfers:
         owners = ([claim for claim in one.owners if not claim.dealing.sources] for one in needs)
         sides = (*(one.home for one in needs), *owners)
         parties = tuple(dict.fromkeys(within(side, place.indices) for side in sides))
-        (place.after if need.reference.write else place.before).append(Transfer(scope, parties))
+        transfer = Transfer(scope, parties, _quiet(needs, place))
+        (place.after if need.reference.write else place.before).append(transfer)
+
+
+def _quiet(needs: list[Need], place: Part) -> Claims:
+    """A processor that holds both ends of a shift neither sends nor receives."""
+    ends: list[Claim] = []
+    for need in needs:
+        if {one.axis for one in need.home} != {one.axis for one in need.owners}:
+            return ()
+        ends += (
+            one for one in (*need.home, *need.owners) if (one in need.home) != (one in need.owners)
+        )
+    quiet = tuple(dict.fromkeys(ends))
+    return quiet if within(quiet, place.indices) == quiet else ()
 
 
 def _used(needs: list[Need], place: Part) -> list[Index]:

@@ -25,6 +25,9 @@ class Home(NamedTuple):
     indices: tuple[Index, ...] = ()
     conditions: tuple[Value, ...] = ()
 
+    def covers(self, other: Home) -> bool:
+        return all(set(mine) <= set(theirs) for mine, theirs in zip(self, other, strict=True))
+
 
 EVERYWHERE = Home()
 
@@ -49,6 +52,7 @@ class Part:
     references: list[Reference] = field(default_factory=list)
     on: Claims | None = None
     homes: tuple[Home, ...] = ()
+    publishes: bool = False  # under ON, it computes unmapped data that all the others need
     before: list[Transfer] = field(default_factory=list)
     after: list[Transfer] = field(default_factory=list)
 
@@ -89,8 +93,8 @@ class Part:
 
     @property
     def is_independent(self) -> bool:
-        """Of a `Loop`."""
-        scope = next((part for part in self.around() if part.kind == "loop"), None)
+        """Of a loop's scope, or of a `Loop` in one."""
+        scope = next((part for part in (self, *self.around()) if part.kind == "loop"), None)
         return bool(scope and scope.parent and type(scope.parent.node) is Independent)
 
     @property
@@ -127,21 +131,21 @@ class Part:
     def holds(self, other: Part) -> bool:
         return self.first <= other.first <= self.last
 
-    def home(self, claims: Claims, more: Home = EVERYWHERE) -> Home:
-        """A home here, with only the loops that bear on it, so that equal ones are equal."""
-        conditions = tuple(dict.fromkeys((*self.conditions, *more.conditions)))
-        indices = tuple(dict.fromkeys((*self.indices, *more.indices)))
-        doubtful = [index for index in indices if extremes(index.trips)[0] < 1]
-        used = [*doubtful, *(atom for claim in claims for atom in claim.indices)]
-        used += (atom for condition in conditions for atom in leaves(condition))
-        return Home(claims, closure(indices, used), conditions)
+    def home(self, claims: Claims, indices: tuple[Index, ...] = ()) -> Home:
+        """With only the loops that bear on it, so that equal homes are equal."""
+        indices = (*self.indices, *indices)
+        used: list[Atom] = [index for index in indices if extremes(index.trips)[0] < 1]
+        used += (atom for claim in claims for atom in claim.indices)
+        used += (atom for condition in self.conditions for atom in leaves(condition))
+        return Home(claims, closure(indices, used), self.conditions)
 
 
 class Transfer(NamedTuple):
-    """Communication, and alternative claims of which each processor in it holds one set."""
+    """Each processor in it holds one set of `parties`, and none holds all the `quiet` claims."""
 
     node: Node
     parties: tuple[Claims, ...]
+    quiet: Claims = ()
 
 
 def closure(indices: Sequence[Index], used: Iterable[Atom]) -> tuple[Index, ...]:

@@ -11,7 +11,7 @@ from estimator.hpf.tree import Part
 from estimator.polyhedra import relations
 from estimator.polyhedra.relations import Counter
 from estimator.symbolic.algebra import mul
-from estimator.symbolic.values import Symbol, leaves, poly
+from estimator.symbolic.values import Symbol, poly
 
 FEW_POINTS = 2**16  # quicker to list than to ask isl about
 MAX_POINTS = 2**23
@@ -22,23 +22,17 @@ def counters(needs: Sequence[Need], place: Part, run: Run) -> Iterator[Counter]:
     yield lambda given: boxes.count(needs, given, run.follow)
     outer = outer_indices(needs, place)
     with suppress(boxes.NoCountError):
-        yield _pinned(listing.counter(needs, outer, run.ranks, FEW_POINTS), needs)
+        yield _pinned(listing.counter(needs, outer, FEW_POINTS), needs)
     if counter := relations.counter([need.image() for need in needs]):
         yield _pinned(counter, needs)
     with suppress(boxes.NoCountError):
-        yield _pinned(listing.counter(needs, outer, run.ranks, MAX_POINTS), needs)
-
-
-def symbols_of(needs: Sequence[Need]) -> list[Symbol]:
-    images = [need.image() for need in needs]
-    values = [one for image in images for one in (*image.conditions, *image.position)]
-    values += (index.trips for image in images for index in image.indices)
-    return [atom for value in values for atom in leaves(value) if type(atom) is Symbol]
+        yield _pinned(listing.counter(needs, outer, MAX_POINTS), needs)
 
 
 def _pinned(counter: Counter, needs: Sequence[Need]) -> Counter:
     """These counts are for the symbols' witnesses. A look-up keeps them from being formulas."""
-    if not (symbols := symbols_of(needs)):
+    symbols = [atom for need in needs for atom in need.leaves if type(atom) is Symbol]
+    if not symbols:
         return counter
     one = look_up([1], poly(symbols[0]))
     return lambda given: [((*tests, one), mul(number, one)) for tests, number in counter(given)]

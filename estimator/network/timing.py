@@ -20,6 +20,7 @@ from estimator.skeleton.nodes import Compute, Region, Scope, Skeleton
 from estimator.symbolic.values import Array
 
 EFFORT = Effort(in_full=150_000, budget=400_000)
+_TOGETHER = 1e-3  # of the time that a rank waits: it may end so much later and not be the slowest
 _ROUNDING = 1e-9  # of a time: what is left when its parts are taken away
 
 
@@ -110,9 +111,11 @@ def _cost(region: Region | None, computation: Computation, bookings: Bookings) -
     if region in bookings:
         spent = bookings.inclusive(region)
         # Of the ranks that end together, the slowest is the one that the others waited for.
-        rank = (work.seconds[labels] + spent.sum(axis=1) - 1e-9 * spent[:, WAITING]).argmax()
+        ends = work.seconds[labels] + spent.sum(axis=1)
+        rank = (ends - _TOGETHER * spent[:, WAITING]).argmax()
         column = labels[rank]
         whole, own = spent[rank], bookings.own(region, int(rank))
+        whole[WAITING] += ends.max() - ends[rank]
     else:
         column = work.seconds.argmax()
         whole = own = np.zeros(3)

@@ -6,15 +6,23 @@ Whatever holds no index of a nest is a parameter to isl, and the count comes bac
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
-from functools import reduce
 from math import lcm
 from typing import NamedTuple
 
 from estimator.polyhedra.affine import NotAffineError, Tree, Writer
 from estimator.polyhedra.barvinok import Form, Monomial, Piece, Union, solve
-from estimator.symbolic.algebra import add, eq, floordiv, le, mul, substitute, terms_of
+from estimator.symbolic.algebra import (
+    eq,
+    floordiv,
+    le,
+    mul,
+    multiplied,
+    substitute,
+    summed,
+    terms_of,
+)
 from estimator.symbolic.ranges import extremes
-from estimator.symbolic.values import Atom, Index, Poly, Symbol, Term, Unknown, Value, leaves
+from estimator.symbolic.values import Atom, Index, Poly, Symbol, Term, Value, leaves
 
 MAX_PIECES = 400
 
@@ -79,7 +87,7 @@ def _ask(images: Sequence[Image], counted: bool) -> tuple[list[Piece], list[Valu
     rows = tuple(tuple(one.get(term, 0) for term in ((), *terms)) for one in offsets)
     bounds = tuple(extremes(parameter, at_witness=True) for parameter in parameters)
     answers = solve((Union(nests, tuple(writer.slopes), rows, bounds, counted),))  # type: ignore[arg-type]
-    return answers and (answers[0], parameters) or None
+    return (answers[0], parameters) if answers else None
 
 
 def may_reach(images: Sequence[Image]) -> bool:
@@ -126,12 +134,11 @@ def _polynomial(terms: Sequence[Monomial], values: Sequence[Value]) -> Value:
     for coefficient, powers, floors in terms:
         inner = [(power, _floor(argument, values)) for power, argument in floors]
         bases = [*zip(powers, values, strict=True), *inner]
-        products.append((coefficient, reduce(mul, (b for n, b in bases for _ in range(n)), 1)))
+        products.append((coefficient, multiplied(b for n, b in bases for _ in range(n))))
     return _floor_of_sum(products)
 
 
 def _floor_of_sum(terms: Sequence[tuple[Fraction, Value]]) -> Value:
     denominator = lcm(*(factor.denominator for factor, _ in terms))
     scaled = (mul(int(factor * denominator), value) for factor, value in terms if factor)
-    total = reduce(add, scaled, 0)
-    return total if type(total) is Unknown else floordiv(total, denominator)
+    return floordiv(summed(scaled), denominator)

@@ -5,7 +5,7 @@ A part that is a box is a product. Any other takes the first method that stays w
 listing a few points, barvinok's closed form, listing many points, and at last sampling.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,13 +15,14 @@ import numpy as np
 from estimator.diagnostics import Diagnostic, InputError
 from estimator.polyhedra.amounts import Amount, peak, plus, scatter, spread, times
 from estimator.polyhedra.enumeration import Enumeration, LimitError
-from estimator.polyhedra.nests import Nest, cases, parts, terms
+from estimator.polyhedra.nests import Nest, cases, parts, terms, variables
 from estimator.polyhedra.points import Points, rank_classes
 from estimator.polyhedra.sampling import mean
-from estimator.symbolic.values import Array, Index, Value
+from estimator.symbolic.values import Apply, Array, Atom, Index, Poly, Value, poly
 
 FEW_POINTS = 2**16  # quicker to list than to ask barvinok about
 MAX_POINTS = 2**24
+FEW_DIVISIONS = 3  # of indices; with more, barvinok tends to use up its time, so listing goes first
 MAX_CASES = 2000  # of the chances in one sum
 MAX_COUNT = 10**30
 
@@ -113,16 +114,24 @@ class Summation:
         return times(self.product(Nest(nest.loops), ranks), mean(nest, ranks))
 
     def _exact(self, nest: Nest, ranks: Array) -> Amount:
-        for method in _methods(len(ranks)):
+        for method in _methods(nest, len(ranks)):
             with suppress(LimitError, OverflowError):  # NumPy takes no operand beyond int64
                 return method.sum(nest, Points(ranks))
         raise RunawayError(TOO_IRREGULAR)
 
 
-def _methods(ranks: int) -> Iterator[Enumeration]:
+def _methods(nest: Nest, ranks: int) -> Iterator[Enumeration]:
     yield Enumeration(FEW_POINTS)
     from estimator.polyhedra.quasipolynomials import closed_form
 
-    yield Enumeration(FEW_POINTS + ranks, partial(closed_form, separately=4, questions=64))
+    if len(_divisions(nest.values)) <= FEW_DIVISIONS:
+        yield Enumeration(FEW_POINTS + ranks, partial(closed_form, separately=4, questions=64))
     yield Enumeration(MAX_POINTS)
     yield Enumeration(FEW_POINTS + ranks, partial(closed_form, separately=1024, questions=1024))
+
+
+def _divisions(values: Iterable[Value]) -> set[Atom]:
+    atoms = {atom for value in values if type(value) is Poly for t in value.terms for atom in t}
+    applied = [atom for atom in atoms if type(atom) is Apply and variables(poly(atom))]
+    own: set[Atom] = {atom for atom in applied if atom.name.endswith(("div", "mod"))}
+    return own.union(*(_divisions(atom.args) for atom in applied))

@@ -3,7 +3,8 @@
 `add`, `sub`, `mul` and the divisions are for integers; floating point goes through `apply`.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
 from math import gcd
 from typing import Any
 
@@ -133,6 +134,14 @@ def _mul(a: Value, b: Value) -> Value:
             term = tuple(sorted(left + right, key=lambda atom: atom.order))
             _add_term(terms, term, _times(x, y))
     return from_terms(terms)
+
+
+def summed(values: Iterable[Value]) -> Value:
+    return reduce(add, (0, *values))
+
+
+def multiplied(values: Iterable[Value]) -> Value:
+    return reduce(mul, (1, *values))
 
 
 def floordiv(a: Value, b: Value) -> Value:
@@ -321,6 +330,10 @@ def _connect(name: str, neutral: int, a: Value, b: Value) -> Value:
 
 def both(a: Value, b: Value) -> Value:
     return _connect("and", 1, a, b)
+
+
+def all_of(truths: Iterable[Value]) -> Value:
+    return reduce(both, (1, *truths))
 
 
 def either(a: Value, b: Value) -> Value:

@@ -80,7 +80,9 @@ class LoopCode:
 
     @property
     def need(self) -> Need:
-        return Need.MESSAGES if self.traits.communicates else Need.WORK
+        around = (run.code.loop for run in self.state.loops)
+        is_spread = any(loop.hints.independent for loop in (self.loop, *around))
+        return Need.MESSAGES if is_spread or self.traits.communicates else Need.WORK
 
     @cached_property
     def exits(self) -> list[Hashable]:

@@ -73,7 +73,7 @@ class Directives:
             except _NotKnownError:
                 entry = None
             pairs = zip(directive.subscripts, directive.home.dimensions, strict=True)
-            position = [at and sub(read(at), read(bounds.lower)) for at, bounds in pairs]
+            position = [None if at is None else sub(read(at), read(one.lower)) for at, one in pairs]
             rules = entry.array.rules if entry else ()
             kept = tuple(
                 r for r in rules if r.dimension is None or position[r.dimension] is not None
@@ -256,16 +256,15 @@ class Directives:
                 lower = read(directive.array.dimensions[one.dimension].lower)
                 offset = add(offset, mul(lower, stride))
             lines.append(Line(one.dimension if stride else None, stride, _known(offset)))
-        if outside := templates.overreach(lines, entry.array.extents, shape.extents):
-            at, position = outside
-            lower = largest(read(how.target.dimensions[at].lower))
+        if (target := self._atlas.named(shape)) is None:
+            raise _NotKnownError(Unknown(f"the mapping of `{shape.name}`"))
+        # Real programs overrun a target, which is harmless while they stay on its template.
+        template, ultimate = target.template, templates.through(lines, target.lines)
+        if outside := templates.overreach(ultimate, entry.array.extents, template):
             message = (
-                f"this aligns `{entry.array.name}` with subscript {lower + position} of"
-                f" `{shape.name}`, whose dimension {at + 1} runs from {lower} to"
-                f" {lower + largest(shape.extents[at]) - 1}"
+                f"aligned with `{shape.name}` like this, `{entry.array.name}` reaches"
+                f" {outside[1]} beyond dimension {outside[0] + 1} of its template,"
+                f" which has {largest(template.extents[outside[0]])} cells"
             )
             refuse("alignment-outside", message, directive.span)
-        target = self._atlas.named(shape)
-        if target is None:
-            raise _NotKnownError(Unknown(f"the mapping of `{shape.name}`"))
-        return entry.on(target.template, templates.through(lines, target.lines))
+        return entry.on(template, ultimate)

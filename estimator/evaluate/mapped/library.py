@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 
 from estimator.evaluate.mapped.atlas import Atlas
 from estimator.evaluate.mapped.references import References
@@ -14,7 +13,7 @@ from estimator.hpf.stretches import Interval, dealt, solved_claim
 from estimator.ir import nodes as ir
 from estimator.ir.fortran_runtime import PREFIX, describe
 from estimator.skeleton.nodes import Unmodelled
-from estimator.symbolic.algebra import maximum, mul
+from estimator.symbolic.algebra import maximum, mul, multiplied
 from estimator.symbolic.values import Index, Unknown, Value, poly
 
 TRANSFERS = (f"{PREFIX}read", f"{PREFIX}write")
@@ -64,10 +63,11 @@ class Library:
         assert isinstance(args[0], bytes)
         for item in describe(args[0]).items:
             if item.width > 1 and not self._atlas.in_parallel:
-                self._item(name == TRANSFERS[0], *args[item.first : item.first + 4], site=site)
+                address, _, count, stride = args[item.first : item.first + 4]
+                self._item(name == TRANSFERS[0], address, count, stride, site)
 
     def _item(
-        self, reads: bool, address: Value, size: Value, count: Value, stride: Value, site: ir.Call
+        self, reads: bool, address: Value, count: Value, stride: Value, site: ir.Call
     ) -> None:
         place = self._state.memory.locate(address)
         entry = place and self._atlas.around(place[0].number, place[1])
@@ -78,12 +78,14 @@ class Library:
             return
         whole = entry.array
         view = Array(whole.name, whole.storage, place[1], (count,), (stride,), whole.element)
-        if place[1] == whole.start and count == reduce(mul, whole.extents, 1):
+        if place[1] == whole.start and count == multiplied(whole.extents):
             view = whole
         view = replace(view, rules=first_of(1, self._state.world.size))
         indices, first, spread = self._references.sweep(view, write=not reads)
         sides = (first, spread) if reads else (spread, first)
-        self._references.add(Move("scatter" if reads else "gather", site.span, indices, *sides))
+        self._references.add(
+            Move("scatter" if reads else "gather", site.span, indices, *sides, lasting=reads)
+        )
 
     def _doubt(self, args: Sequence[Value], site: ir.Call) -> None:
         """A routine with no source may move a mapped array that it is given."""

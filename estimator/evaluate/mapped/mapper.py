@@ -19,6 +19,7 @@ from estimator.hpf.compiler import compiled
 from estimator.hpf.records import (
     Compiled,
     Independent,
+    Kind,
     Record,
     Records,
     Reference,
@@ -56,12 +57,7 @@ class Mapper:
             case ir.For(hints=hints) if hints.independent:
                 return self._independent(frame, statement, action)
             case ir.If():
-                jumps = frame.evaluator.survey.traits(statement).jumps
-                kind = "if-jump" if jumps else "if"
-                targets = {(frame, name) for name in survey.labels((statement,))}
-                held = self._held(action, lambda body: Statement(kind, statement.span, body))
-                is_entered = lambda: any(e.target in targets for e in self._state.escapes)  # noqa: E731
-                return lambda: action() if is_entered() else held()
+                return self._branch(frame, statement, action)
             case ir.Store() | ir.Evaluate() | ir.Copy() | ir.Return():
                 return self.marked(frame, statement, statement.span, action)
         return action
@@ -70,6 +66,13 @@ class Mapper:
         """A simple statement, or the test of an IF."""
         kind, scalars = _kind(source), tuple(dict.fromkeys(_scalars(frame, source, span)))
         return self._held(action, lambda body: Statement(kind, span, (*body, *scalars)))
+
+    def _branch(self, frame: Frame, branch: ir.If, action: Action) -> Action:
+        kind: Kind = "if-jump" if frame.evaluator.survey.traits(branch).jumps else "if"
+        targets = {(frame, name) for name in survey.labels((branch,))}
+        held = self._held(action, lambda body: Statement(kind, branch.span, body))
+        # What a jump into an arm runs is not under the test.
+        return lambda: action() if any(e.target in targets for e in self._state.escapes) else held()
 
     def _held(self, action: Action, holder: Callable[[Records], Record]) -> Code:
         recorder, memory = self._state.recorder, self._state.memory
@@ -150,7 +153,7 @@ class Mapper:
         return compiled(body, run)._replace(distributions=tuple(self.directives.distributions))
 
 
-def _kind(source: ir.Stmt | ir.Expr) -> str:
+def _kind(source: ir.Stmt | ir.Expr) -> Kind:
     match source:
         case ir.Store(address=address, value=ir.Op() as value) if _accumulates(address, value):
             return "accumulates"
@@ -184,6 +187,6 @@ def _scalars(frame: Frame, source: ir.Stmt | ir.Expr, span: Span) -> Iterator[Re
     """The variables that some code names without a subscript."""
     fixed = Expressions(frame, span).fixed
     for node in survey.walk(source):
-        is_write = node is source and type(node) is ir.Store
-        if (type(node) is ir.Load or is_write) and (place := fixed(node.address)):
-            yield Reference(variable_at(*place), is_write)
+        is_named = isinstance(node, ir.Load) or node is source
+        if is_named and isinstance(node, ir.Load | ir.Store) and (place := fixed(node.address)):
+            yield Reference(variable_at(*place), isinstance(node, ir.Store))

@@ -1,19 +1,22 @@
 """Records each read and write of an HPF program with the mapped element that it names."""
 
+from estimator.diagnostics import Diagnostic
 from estimator.evaluate import access
 from estimator.evaluate.lessons import Need
 from estimator.evaluate.mapped.atlas import Atlas
 from estimator.evaluate.memory.blocks import Block
-from estimator.evaluate.state import State
-from estimator.hpf.ownership import Array
+from estimator.evaluate.memory.pieces import UNDEFINED
+from estimator.evaluate.state import State, cause
+from estimator.hpf.ownership import Array, look_up
 from estimator.hpf.positions import Positions, Steps, offset_by
 from estimator.hpf.records import Record, Reference, Variable
 from estimator.hpf.templates import largest
 from estimator.ir.nodes import Type
 from estimator.skeleton.nodes import Access
-from estimator.symbolic.algebra import near, sub
-from estimator.symbolic.values import Index, Unknown, Value, poly
+from estimator.symbolic.algebra import floordiv, near, sub
+from estimator.symbolic.values import Index, Poly, Unknown, Value, leaves, poly
 
+MAX_TABLE = 2**16  # entries
 _SCALAR = 8  # bytes, of a variable whose size is not known
 
 
@@ -37,14 +40,27 @@ class References(access.Accessor):
     def at(self, block: Block, start: Value, steps: Steps, name: str, write: bool) -> Reference:
         variable = variable_at(block, start, name)
         if (entry := self._atlas.around(block.number, start, name)) is None:
-            is_own = variable.temporary and not name and start == 0
+            is_own = variable.temporary and start == 0
             return Reference(variable, write, position=tuple(at for at, _ in steps) * is_own)
-        position = self._positions.find(entry.array, start, steps)
-        reference = Reference(variable, write, None, entry.array, position)
-        for claim in reference.claims:
-            if type(claim.cell) is Unknown:
-                self._state.demand(claim.cell, Need.WORK)
-        return reference
+        position = list(self._positions.find(entry.array, start, steps))
+        cut = {rule.dimension for rule in entry.array.rules}
+        for dimension, at in enumerate(position):
+            if type(at) is Unknown and dimension in cut:
+                self._state.demand(at, Need.WORK)
+            if type(at) is Unknown and Index in map(type, leaves(at.near)):
+                position[dimension] = self._without_offset(at, entry.array, dimension in cut)
+        return Reference(variable, write, None, entry.array, tuple(position))
+
+    def _without_offset(self, at: Unknown, array: Array, matters: bool) -> Value:
+        """A subscript that runs with a loop from a start that is not known is not scattered."""
+        if matters:
+            message = (
+                f"where a subscript of `{array.name}` starts depends on {cause(at)};"
+                " assumed that part of it to be 0"
+            )
+            doubt = Diagnostic("unknown-offset", message, self._state.span)
+            self._state.assume(doubt, ("flops", "messages", "bytes"))
+        return at.near
 
     def sweep(self, array: Array, write: bool) -> tuple[tuple[Index, ...], Reference, Reference]:
         """Loops over a view of some storage, with its element, and what else that element is."""
@@ -67,6 +83,23 @@ class References(access.Accessor):
     def load(self, address: Value, type: Type, reference: access.Reference | None = None) -> Value:
         self._is_integer = type.kind == "int"
         return super().load(address, type, reference)
+
+    def _read(
+        self, block: Block, offset: Value, type: Type, reference: access.Reference | None
+    ) -> Value:
+        """A loop bound from a table stays symbolic, so that transfers can leave the loop."""
+        value = super()._read(block, offset, type, reference)
+        if type.kind != "int" or not isinstance(value, Unknown) or not isinstance(offset, Poly):
+            return value
+        low, high = self._memory.reach(offset, type.size, self._window(block, reference))
+        if not block.cells or offset.varies or not 0 < high - low <= MAX_TABLE * type.size:
+            return value
+        places = range(low, high, type.size)
+        entries = [self._memory.peek(block, at, type) for at in places]
+        entries = [0 if entry is UNDEFINED else entry for entry in entries]
+        if not all(isinstance(entry, int) for entry in entries):
+            return value
+        return look_up(entries, floordiv(sub(offset, low), type.size))  # type: ignore[arg-type]
 
     def pointed(self, address: Value, size: Value, write: bool, name: str) -> None:
         super().pointed(address, size, write, name)

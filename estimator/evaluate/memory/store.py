@@ -27,7 +27,7 @@ from estimator.ir.nodes import Type
 from estimator.symbolic.algebra import both, near, select, sub, substitute
 from estimator.symbolic.ranges import extremes
 from estimator.symbolic.unknowns import bare, choosing, is_data, iterating, lost, needing
-from estimator.symbolic.values import Poly, Symbol, Unknown, Value, Vector, by_rank
+from estimator.symbolic.values import Poly, Symbol, Unknown, Value, Vector, by_rank, poly
 
 FIELD_BYTES = 2048  # a larger floating-point array that a loop writes is field data
 MAX_SWEEPS = 8  # so is a small one that loops write over in so many different ways
@@ -158,6 +158,12 @@ class Memory:
             read = Read(block, offset, type, active, offset, offset + type.size)
             self.note(read, time, value is UNDEFINED or not is_data(value))
         return value
+
+    def peek(self, block: Block, offset: int, type: Type) -> Value:
+        """What a cell holds, for one who has read a range with it in."""
+        return self._resolve(
+            block, offset, type, block.cells.get(offset), block.layers, self.active
+        )[0]
 
     def read(self, block: Block, offset: Value, type: Type, window: Window) -> Value:
         """A scalar, or UNDEFINED."""
@@ -339,7 +345,9 @@ def _hides(top: Piece, old: Piece) -> bool:
 def _forgotten(layers: list[Layer], world: World) -> Layer:
     pieces = [layer.piece for layer in layers]
     held = [piece.content if isinstance(piece, Run) else piece.value for piece in pieces]
-    remedies = iterating(*(piece.start for piece in pieces if isinstance(piece, Fill)))
+    fills = [piece for piece in pieces if isinstance(piece, Fill)]
+    swept = (poly(index) for fill in fills for index, _ in fill.dimensions)
+    remedies = iterating(*(fill.start for fill in fills), *swept)
     unknown = choosing(Unknown("a table that is written in many places", None, remedies), *held)
     low, high = min(piece.low for piece in pieces), max(piece.high for piece in pieces)
     return Layer(Run(low, high, unknown), layers[-1].time, world.everywhere)

@@ -78,6 +78,19 @@ class File:
     def defines(self, key: str) -> bool:
         return key in self.definitions
 
+    def interface(self, key: str) -> Scope | None:
+        owner = self.nearest(key) if self.dialect else None
+        units = (u for u in owner.units if u.kind in ROUTINES) if owner else ()
+        unit = next((unit for unit in units if f"{unit_name(unit)}_" == key), None)
+        if owner is None or unit is None:
+            return None
+        if key not in owner.scopes:
+            owner.scopes[key] = None
+            owner.scopes[key] = declare_unit(unit, owner)
+        scope = owner.scopes[key]
+        dummies = [scope.symbols[name] for name in scope.dummies if name != "*"] if scope else []
+        return scope if any(dummy.assumed_shape for dummy in dummies) else None
+
     def module(self, name: str, line: Line, intrinsic: bool = False) -> Scope | None:
         owner = self.nearest(name)
         builtin = builtin_module(name)
@@ -93,8 +106,9 @@ class File:
         return scope
 
     def dependencies(self) -> list["File"]:
-        """Itself and every file whose modules it uses, directly or not."""
-        found = [self]
+        """Itself and every file whose modules it uses, directly or not. In HPF, every file."""
+        everyone = (file for files in self.definitions.values() for file in files)
+        found = list(dict.fromkeys([self, *(everyone if self.dialect else ())]))
         for file in found:
             owners = dict.fromkeys(file.nearest(name) for name, _ in file.uses())
             found += (owner for owner in owners if owner and owner not in found)

@@ -20,7 +20,8 @@ class Bookings:
         for number, account in enumerate(accounts):
             for region in (None, *account.regions):
                 self._inclusive.setdefault(region, []).append(number)
-            for region in (account.loop, *filter(None, [account.routine])):
+            transfers = [region for region in account.regions if region.kind == "transfer"]
+            for region in (account.loop, *filter(None, [account.routine]), *transfers):
                 self._own.setdefault(region, []).append(number)
 
     def __contains__(self, region: Region | None) -> bool:

@@ -56,6 +56,7 @@ class _Scope:
 
     nest: Nest = ()
     loop: Region | None = None
+    routine: Region | None = None  # unless a loop of its own is nearer
     assumed: int = c.NONE
     is_guess: bool = False  # the nearest region is assumed
     patterns: dict[Atom, Value] = field(default_factory=dict)
@@ -189,10 +190,10 @@ class _Lowering:
             self._emit(scope, c.GUESS, {c.AT: self._site(node.span, "call by a team of threads")})
         if isinstance(node, Send | Recv) and node.guessed:
             self._emit(scope, c.GUESS, {c.AT: self._site(node.span, "arguments of the call")})
-        region = step.place.region
-        routine = region if region and region.kind == "routine" else None
         row = self._call(node, scope)
-        row[c.ACCOUNT] = _numbered(self._accounts, Account(step.place.open, scope.loop, routine))
+        row[c.ACCOUNT] = _numbered(
+            self._accounts, Account(step.place.open, scope.loop, scope.routine)
+        )
         if node.slot is not None:
             slot = node.slot
             if type(node) is Recv and self._follows_send(node):  # MPI_Isendrecv's two halves
@@ -239,8 +240,11 @@ class _Lowering:
         return "MPI_" + ("i" * (node.slot is not None) + name).capitalize()
 
     def _region(self, step: Step, node: Scope, scope: _Scope) -> float:
-        loop = node.region if node.region.kind == "loop" else scope.loop
-        scope = replace(scope, loop=loop, is_guess=node.assumed and step.communicates)
+        if node.region.kind == "loop":
+            scope = replace(scope, loop=node.region, routine=None)
+        elif node.region.kind == "routine":
+            scope = replace(scope, routine=node.region)
+        scope = replace(scope, is_guess=node.assumed and step.communicates)
         if not scope.is_guess:
             return self._body(step, scope)
         site = self._site(node.region.span, node.region.kind)

@@ -72,6 +72,13 @@ def remap(cx: Context, line: Line) -> None:
         symbol = checks.mappable(cx.scope, how.name, cx.span)
         checks.check(cx.scope, symbol, how, cx.span)
         _check_remap(cx, symbol, how)
+        dialect = cx.output.around.dialect
+        if (
+            dialect
+            and type(how) is hpf.Distribute
+            and (symbol.name, len(symbol.shape)) in dialect.overrides
+        ):
+            how = replace(how, onto=None, section=None)  # it goes with the override to all of -n
         with guarded(cx, Line("Directive", (), cx.span)):
             _anchor(cx, symbol)
             cx.emit(replace(_map(cx, symbol, how), when="remap"))

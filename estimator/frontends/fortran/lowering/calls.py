@@ -65,7 +65,8 @@ def callee_of(cx: Context, symbol: Symbol) -> Callee:
         return Callee(symbol.procedure.called_as, interface, symbol)
     if "foreign" in symbol.attributes:
         return Callee(symbol.name, None, symbol)
-    return Callee(cx.output.around.key(f"{symbol.name}_"), interface, symbol)
+    around, key = cx.output.around, f"{symbol.name}_"
+    return Callee(around.key(key), interface or around.interface(key), symbol)
 
 
 def _choose(cx: Context, candidates: Sequence[Resolved]) -> Resolved | None:

@@ -40,6 +40,9 @@ class Surroundings(Protocol):
     def key(self, name: str) -> str:
         """The key of a module or an external routine, which tells it from others of its name."""
 
+    def interface(self, key: str) -> Scope | None:
+        """In HPF, an external routine that needs the interface which its caller leaves out."""
+
     def defines(self, key: str) -> bool:
         """Whether the program has an external routine that MPI or a missing module might have."""
 
