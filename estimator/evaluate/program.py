@@ -103,7 +103,7 @@ def _skeleton(evaluator: Evaluator) -> Skeleton:
         compiled.body,
         (*evaluator.regions.values(), *compiled.transfers),
         tuple(state.assumptions.values()),
-        tuple(notes),
+        (*notes, *compiled.notes),
         tuple(sorted(inputs.witnesses.items())),
         (*(apply("le0", sub(1, symbol)) for symbol in positive), *inputs.domain.values()),
         tuple(_in_doubt(evaluator).items()),

@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from estimator.skeleton.nodes import Storage
-from estimator.symbolic.algebra import add, apply, eq, floordiv, floormod, le, lt, mul
+from estimator.symbolic.algebra import add, apply, either, eq, floordiv, floormod, le, lt, mul
 from estimator.symbolic.values import Atom, Index, Table, Unknown, Value, by_rank, leaves
 
 
@@ -68,6 +68,12 @@ class Dealing(NamedTuple):
         if self.cyclic:
             return (eq(self.owner(cell), coordinate),)
         return le(self.first(coordinate), cell), lt(cell, self.first(add(coordinate, 1)))
+
+    def holds_affinely(self, cell: Value, coordinate: Value) -> tuple[Value, ...]:
+        """The same with no look-up, for isl."""
+        if self.sources:
+            return (reduce(either, (eq(coordinate, holder) for holder in set(self.sources))),)
+        return (eq(self.owner(cell), coordinate),) if self.starts else self.holds(cell, coordinate)
 
 
 class Claim(NamedTuple):

@@ -91,13 +91,19 @@ class Placement:
         if not is_known(need.owners) or not is_known(need.home):
             return True
         rank = Index.of("rank", 0, self._run.ranks)
-        runs = [test for claim in need.home for test in claim.on(poly(rank))]
-        lacks = [negation(test) for claim in need.owners for test in claim.on(poly(rank))]
+        runs, owns = (
+            [
+                test
+                for one, cell in claims
+                for test in one.holds_affinely(cell, one.axis.coordinate(poly(rank)))
+            ]
+            for claims in (need.home, need.owners)
+        )
         return may_reach(
             [
-                Image((*indices, rank), (*conditions, *runs, test))
+                Image((*indices, rank), (*conditions, *runs, negation(test)))
                 for indices, conditions, _ in meetings
-                for test in lacks
+                for test in owns
             ]
         )
 

@@ -77,12 +77,12 @@ class Positions:
 def _overflows(position: Sequence[Value], extents: Sequence[Value]) -> bool:
     """Sequence association runs on from the end of one column into the next."""
     return any(
-        _is_rectangular(at) and largest(sub(at, extent)) >= 0
+        is_rectangular(at) and largest(sub(at, extent)) >= 0
         for at, extent in zip(position[:-1], extents, strict=False)
     )
 
 
-def _is_rectangular(value: Value) -> bool:
+def is_rectangular(value: Value) -> bool:
     """Whether its bounds are values that it takes."""
     if type(value) is not Poly:
         return type(value) is int

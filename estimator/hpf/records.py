@@ -107,3 +107,4 @@ class Compiled(NamedTuple):
     sequential: Block | None = None
     transfers: tuple[Region, ...] = ()
     distributions: tuple[Distributed, ...] = ()
+    notes: tuple[Diagnostic, ...] = ()

@@ -144,15 +144,15 @@ def through(lines: Sequence[Line], target: Sequence[Line]) -> tuple[Line, ...]:
 
 
 def overreach(
-    lines: Sequence[Line], extents: Sequence[Value], template: Template
+    lines: Sequence[Line], ranges: Sequence[tuple[int, int]], template: Template
 ) -> tuple[int, int] | None:
-    """A dimension of the template, and by how many cells an alignment passes one of its ends."""
-    if any(largest(extent) < 1 for extent in extents):
+    """A dimension of the template, and by how many cells these positions pass one of its ends."""
+    if any(low > high for low, high in ranges):
         return None
     for at, (line, size) in enumerate(zip(lines, template.extents, strict=True)):
-        count = line.copies if line.dimension is None else extents[line.dimension]
-        for end in (line.offset, add(line.offset, mul(sub(count, 1), line.stride))):
-            if (excess := max(-largest(end), 1 - largest(sub(size, end)))) > 0:
+        ends = (0, largest(line.copies) - 1) if line.dimension is None else ranges[line.dimension]
+        for cell in (add(line.offset, end * line.stride) for end in ends):
+            if (excess := max(-largest(cell), 1 - largest(sub(size, cell)))) > 0:
                 return at, excess
     return None
 

@@ -111,7 +111,10 @@ class Temporaries:
         """Once its homes are known."""
         for life in self._read_by.get(work, ()) if len(work.homes) == 1 else ():
             writer, reads = life.writers[0], life.references(work)
-            is_whole = _extents(reads[0]) == _extents(life.references(writer)[0])
+            # An array expression reads all of its operands, but a FORALL may read any part.
+            is_whole = not work.is_independent or _extents(reads[0]) == _extents(
+                life.references(writer)[0]
+            )
             is_once = len({one.position for one in reads}) == 1
             if is_whole and is_once and set(work.conditions) <= set(writer.conditions):
                 life.align(work, work.homes[0].claims)

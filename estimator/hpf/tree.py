@@ -93,7 +93,7 @@ class Part:
 
     @property
     def is_independent(self) -> bool:
-        """Of a loop's scope, or of a `Loop` in one."""
+        """Whether the nearest loop is."""
         scope = next((part for part in (self, *self.around()) if part.kind == "loop"), None)
         return bool(scope and scope.parent and type(scope.parent.node) is Independent)
 

@@ -62,7 +62,7 @@ def _as_written(request: Request, progress: Progress) -> tuple[Candidate, Estima
 def _notes(model: Estimate, ranks: int) -> Iterator[Diagnostic]:
     yield from (one for one in model.notes if model.ranks == ranks or one.code != stages.GROWN)
     if fixed := next((one for one in model.distributions if one.dynamic), None):
-        message = "every candidate keeps the program's REDISTRIBUTE directives as they are"
+        message = "every candidate keeps the formats of the program's REDISTRIBUTE directives"
         yield Diagnostic("fixed-redistribution", message, Span(fixed.file, fixed.line))
 
 

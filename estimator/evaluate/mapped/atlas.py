@@ -25,6 +25,7 @@ class Entry(NamedTuple):
     """An array or template that lasts while its `frame` runs, or with none until it is freed.
 
     A dummy has its `intent`. One that is `inherited` is only there to be aligned with or remapped.
+    One that passes the end of its template has the error for `overrun`, should it use that part.
     """
 
     array: Array
@@ -33,6 +34,7 @@ class Entry(NamedTuple):
     frame: Hashable
     intent: str = ""
     inherited: bool = False
+    overrun: Diagnostic | None = None
 
     def on(self, template: Template, lines: tuple[Line, ...]) -> Entry:
         array = replace(self.array, rules=templates.rules(template, lines))

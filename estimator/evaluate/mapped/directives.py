@@ -20,6 +20,7 @@ from estimator.ir import nodes as ir
 from estimator.polyhedra.relations import at_witness
 from estimator.skeleton.nodes import Distributed
 from estimator.symbolic.algebra import add, maximum, mul, sub
+from estimator.symbolic.ranges import extremes
 from estimator.symbolic.unknowns import lost
 from estimator.symbolic.values import Index, Unknown, Value, leaves
 
@@ -258,13 +259,15 @@ class Directives:
             lines.append(Line(one.dimension if stride else None, stride, _known(offset)))
         if (target := self._atlas.named(shape)) is None:
             raise _NotKnownError(Unknown(f"the mapping of `{shape.name}`"))
-        # Real programs overrun a target, which is harmless while they stay on its template.
         template, ultimate = target.template, templates.through(lines, target.lines)
-        if outside := templates.overreach(ultimate, entry.array.extents, template):
+        ranges = [(0, extremes(one, at_witness=True)[0] - 1) for one in entry.array.extents]
+        overrun = None
+        if outside := templates.overreach(ultimate, ranges, template):
             message = (
                 f"aligned with `{shape.name}` like this, `{entry.array.name}` reaches"
                 f" {outside[1]} beyond dimension {outside[0] + 1} of its template,"
                 f" which has {largest(template.extents[outside[0]])} cells"
             )
-            refuse("alignment-outside", message, directive.span)
-        return entry.on(template, ultimate)
+            overrun = Diagnostic("alignment-outside", message, directive.span)
+            self._references.overruns.setdefault(overrun, False)
+        return entry.on(template, ultimate)._replace(overrun=overrun)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
-from estimator.diagnostics import Span
+from estimator.diagnostics import InputError, Span
 from estimator.evaluate import survey
 from estimator.evaluate.branches import Branch
 from estimator.evaluate.expressions import Code, Expressions
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 
 Action = Callable[[], object]
 
+_PADDING = "no subscript was seen to reach that part, so it is taken as padding"
 _ASSOCIATIVE = frozenset({"add", "mul", "min", "max", "and", "or", "bitand", "bitor", "bitxor"})
 
 
@@ -137,6 +139,10 @@ class Mapper:
     def compiled(self, body: Records) -> Compiled:
         state, everywhere = self._state, self._state.world.everywhere
 
+        overruns = self.references.overruns
+        if faults := [overrun for overrun, is_padding in overruns.items() if not is_padding]:
+            raise InputError(faults[0])
+
         def is_guess(chance: Chance) -> bool:
             guess = chance.owner.guess if type(chance.owner) is Branch else None
             if guess:
@@ -150,7 +156,10 @@ class Mapper:
             state.assume,
             is_guess,
         )
-        return compiled(body, run)._replace(distributions=tuple(self.directives.distributions))
+        return compiled(body, run)._replace(
+            distributions=tuple(self.directives.distributions),
+            notes=tuple(replace(one, help=_PADDING) for one in overruns),
+        )
 
 
 def _kind(source: ir.Stmt | ir.Expr) -> Kind:

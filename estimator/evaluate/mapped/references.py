@@ -1,19 +1,20 @@
 """Records each read and write of an HPF program with the mapped element that it names."""
 
-from estimator.diagnostics import Diagnostic
+from estimator.diagnostics import Diagnostic, InputError
 from estimator.evaluate import access
 from estimator.evaluate.lessons import Need
-from estimator.evaluate.mapped.atlas import Atlas
+from estimator.evaluate.mapped.atlas import Atlas, Entry
 from estimator.evaluate.memory.blocks import Block
 from estimator.evaluate.memory.pieces import UNDEFINED
 from estimator.evaluate.state import State, cause
 from estimator.hpf.ownership import Array, look_up
-from estimator.hpf.positions import Positions, Steps, offset_by
+from estimator.hpf.positions import Positions, Steps, is_rectangular, offset_by
 from estimator.hpf.records import Record, Reference, Variable
-from estimator.hpf.templates import largest
+from estimator.hpf.templates import largest, overreach
 from estimator.ir.nodes import Type
 from estimator.skeleton.nodes import Access
 from estimator.symbolic.algebra import floordiv, near, sub
+from estimator.symbolic.ranges import extremes
 from estimator.symbolic.values import Index, Poly, Unknown, Value, leaves, poly
 
 MAX_TABLE = 2**16  # entries
@@ -32,6 +33,7 @@ class References(access.Accessor):
     def __init__(self, state: State, atlas: Atlas) -> None:
         super().__init__(state)
         self._atlas, self._positions = atlas, Positions()
+        self.overruns: dict[Diagnostic, bool] = {}  # and whether only the padding overruns
         self._is_integer = False  # the load in progress
 
     def add(self, record: Record) -> None:
@@ -49,7 +51,18 @@ class References(access.Accessor):
                 self._state.demand(at, Need.WORK)
             if type(at) is Unknown and Index in map(type, leaves(at.near)):
                 position[dimension] = self._without_offset(at, entry.array, dimension in cut)
+        if entry.overrun:
+            self._check_padding(entry, entry.overrun, position)
         return Reference(variable, write, None, entry.array, tuple(position))
+
+    def _check_padding(self, entry: Entry, overrun: Diagnostic, position: list[Value]) -> None:
+        """Real programs pad arrays past their templates, and never use the padding."""
+        ranges = [
+            extremes(at, at_witness=True) if is_rectangular(at) else (0, 0) for at in position
+        ]
+        if overreach(entry.lines, ranges, entry.template):
+            raise InputError(overrun)
+        self.overruns[overrun] = True
 
     def _without_offset(self, at: Unknown, array: Array, matters: bool) -> Value:
         """A subscript that runs with a loop from a start that is not known is not scattered."""
