@@ -99,7 +99,7 @@ def _box(need: Need, given: dict[Atom, Value], follow: Follow) -> _Box:
         for index in need.indices
     }
     sides = []
-    for at in need.position:
+    for at in need.point:
         if (index := _only_index(need, at)) is None:
             sides.append(_Side(Interval(at, add(at, 1))))
         elif index not in reach or (line := line_of(at, index)) is None:

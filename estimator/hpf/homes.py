@@ -176,17 +176,17 @@ class _Homes:
         written, parent = work.written, work.parent
         assert parent is not None
         if written is None:
-            is_test = parent.kind == "if" and work is parent.children[0]
-            is_header = work.node is None and (parent.kind == "loop" or type(parent.node) is Loop)
-            inside = self._inside(parent) if (is_test or is_header) and not work.is_light else ()
-            users = [
-                home
-                for one in inside
-                if one.first > work.last and not one.is_light
-                for home in one.homes
-            ]
             if work.is_light and not any(one.variable.temporary or contexts for one in work.reads):
                 return [EVERYWHERE]
+            is_test = parent.kind == "if" and work is parent.children[0]
+            is_header = work.node is None and (parent.kind == "loop" or type(parent.node) is Loop)
+            steered = self._inside(parent) if is_test or is_header else ()
+            users = [
+                home
+                for one in steered
+                for home in (one.homes if one.first > work.last else ())
+                if home.claims or not one.is_light
+            ]
         elif not self._is_private(written, contexts):
             return [work.home(())]
         return [_seen_from(work, home) for home in users] or [self._default(work, contexts)]

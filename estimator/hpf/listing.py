@@ -70,7 +70,7 @@ def _elements(
         for dealing, cell in need.owners
     )
     keys = [*map(poly, outer), *users.values(), *owners]
-    values = [*conditions, *keys, *need.position]
+    values = [*conditions, *keys, *need.point]
     if any(varies(value) for value in (*values, *(index.trips for index in need.indices))):
         raise NoCountError
     if Unknown in map(type, values):
@@ -80,7 +80,7 @@ def _elements(
     points = _points((*outer, *closure((*need.indices, *map(user, axes)), used)), limit)
     for condition in conditions:
         points = points.rows(np.flatnonzero(points.column(condition)))
-    columns = np.array([points.column(value) for value in (*keys, *need.position)], dtype=np.int64)
+    columns = np.array([points.column(value) for value in (*keys, *need.point)], dtype=np.int64)
     slots = columns[: len(keys)]
     inside = ((slots >= 0) & (slots < np.array(sizes)[:, None])).all(axis=0)
     flat = np.ravel_multi_index(tuple(slots[:, inside]), sizes)

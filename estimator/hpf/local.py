@@ -46,16 +46,10 @@ class Memories:
         if array is None or not rules:
             return replace(access, offset=substitute(access.offset, given))
         storage, sides = self._section(replace(array, rules=rules))
-        offset: Value = 0
-        member = sub(access.offset, array.start)
-        for at, side, stride in zip(reference.position, sides, array.strides, strict=True):
+        offset = substitute(reference.member or 0, given)
+        for at, side in zip(reference.position, sides, strict=True):
             local = floordiv(sub(substitute(near(at), given), side.first), side.step)
-            offset, member = (
-                add(offset, mul(local, side.stride)),
-                sub(member, mul(near(at), stride)),
-            )
-        if type(member) is int and 0 <= member < array.element:
-            offset = add(offset, member)
+            offset = add(offset, mul(local, side.stride))
         indirect = access.indirect or type(offset) is Unknown
         return replace(access, storage=storage, offset=near(offset), indirect=indirect, reach=None)
 
@@ -72,7 +66,7 @@ class Memories:
         if stride * largest(count) > 2 * largest(storage.size or 0):
             stride = array.element
         index = Index.of("packing", 0, maximum(count, 0))
-        size, at = array.element, poly(index)
+        size, at = need.size, poly(index)
         own = Access(storage, mul(at, stride), size, unpacks, array.name)
         packed = Access(_BUFFER, mul(at, size), size, not unpacks, "message buffer")
         accesses = (packed, own) if unpacks else (own, packed)

@@ -28,7 +28,7 @@ def exchange(
     size: int | None = None,
 ) -> Block:
     """Elements go from their owners to their users, or back. `size` stands in for an element's."""
-    span, size = needs[0].work.span, size or needs[0].array.element
+    span, size = needs[0].work.span, size or needs[0].size
     comm = Communicator(0, run.ranks, own_rank(run.ranks))
     nodes: list[Node] = []
     requests = 0

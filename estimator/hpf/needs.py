@@ -54,6 +54,17 @@ class Need:
     indices: tuple[Index, ...]
     conditions: tuple[Value, ...]
 
+    @property
+    def size(self) -> int:
+        """Of each thing that is wanted: an element, or a component of one."""
+        access = self.reference.access
+        return min(access.size, self.array.element) if access else self.array.element
+
+    @property
+    def point(self) -> tuple[Value, ...]:
+        member = self.reference.member
+        return self.position if member is None else (*self.position, member)
+
     def beyond(self, place: Part) -> "Need":
         """With just the loops and conditions that lie inside a place."""
         return replace(
@@ -82,7 +93,7 @@ class Need:
     def image(self) -> Image:
         conditions, held = self.tests()
         conditions += (test for (dealing, cell), at in held for test in dealing.holds(cell, at))
-        return Image(self.indices, tuple(conjuncts(conditions)), self.position)
+        return Image(self.indices, tuple(conjuncts(conditions)), self.point)
 
     @property
     def leaves(self) -> frozenset[Atom]:

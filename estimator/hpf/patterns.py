@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from estimator.hpf.needs import Need
 from estimator.hpf.ownership import Claim
 from estimator.hpf.peers import distance
-from estimator.hpf.records import Move
+from estimator.hpf.records import Move, Run
 from estimator.hpf.tree import Part
 from estimator.symbolic.values import leaves
 
@@ -13,13 +13,14 @@ from estimator.symbolic.values import leaves
 _NAMES = ("transpose", "all-to-all", "broadcast", "gather", "pipeline", "copy", "shift")
 
 
-def pattern(needs: Sequence[Need], place: Part) -> str:
+def pattern(needs: Sequence[Need], place: Part, run: Run) -> str:
     if type(move := needs[0].work.node) is Move:
         return move.pattern
     if needs[0].reference.write:
         return "write-back"
     names = (_along(n, claim, place) for n in needs for claim in n.owners if claim not in n.home)
-    return min(names, key=_NAMES.index)
+    name = min(names, key=_NAMES.index)
+    return "shift" if name == "pipeline" and "vectorisation" in run.without else name
 
 
 def _along(need: Need, claim: Claim, place: Part) -> str:

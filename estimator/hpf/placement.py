@@ -14,7 +14,7 @@ from estimator.hpf.records import Move, Reference, Run, Variable
 from estimator.hpf.tree import Part, chances
 from estimator.polyhedra.relations import Image, may_reach
 from estimator.skeleton.nodes import Loop
-from estimator.symbolic.algebra import eq, lt, negation, substitute
+from estimator.symbolic.algebra import add, eq, lt, negation, substitute
 from estimator.symbolic.values import Atom, Index, Unknown, Value, poly
 
 
@@ -127,6 +127,10 @@ def _meetings(need: Need, work: Part, reference: Reference, loop: Part) -> Itera
     if reference.array and reference.array.layout == need.array.layout:
         pairs = zip(need.position, reference.position, strict=True)
         same += (eq(at, substitute(other, twins)) for at, other in pairs)
+        mine, theirs = need.reference.member, reference.member
+        if mine is not None and theirs is not None and reference.access:
+            theirs = substitute(theirs, twins)
+            same += lt(mine, add(theirs, reference.access.size)), lt(theirs, add(mine, need.size))
     shared = [part for part in work.around() if part.holds(need.work) and loop.holds(part)]
     for part in reversed(shared):
         if type(part.node) is Loop:

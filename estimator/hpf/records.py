@@ -8,8 +8,9 @@ from typing import Literal, NamedTuple
 
 from estimator.diagnostics import Diagnostic, Span
 from estimator.hpf.ownership import Array, Claims
-from estimator.hpf.positions import Position
+from estimator.hpf.positions import Position, offset_by
 from estimator.skeleton.nodes import Access, Block, Distributed, Node, Region
+from estimator.symbolic.algebra import near, sub
 from estimator.symbolic.values import Chance, Index, Value
 
 Kind = Literal["plain", "accumulates", "output", "if", "if-jump"]
@@ -41,6 +42,15 @@ class Reference:
     def claims(self) -> Claims:
         return self.array.claims(self.position) if self.array else ()
 
+    @property
+    def member(self) -> Value | None:
+        """The offset in its element, if it is only a part of one."""
+        array, access = self.array, self.access
+        if array is None or access is None or access.size >= array.element:
+            return None
+        steps = tuple(zip(map(near, self.position), array.strides, strict=True))
+        return sub(access.offset, offset_by(array.start, steps))
+
 
 @dataclass(frozen=True, slots=True)
 class Statement:
@@ -68,6 +78,7 @@ class Move:
     """
 
     pattern: str
+    name: str
     span: Span
     indices: tuple[Index, ...]
     source: Reference
@@ -82,7 +93,12 @@ class OnHome:
     claims: Claims | None
 
 
-Record = Node | Reference | Statement | Independent | Move | OnHome
+@dataclass(frozen=True, slots=True)
+class Pieces:
+    """The local routine that this stands in has each processor's own piece of an array."""
+
+
+Record = Node | Reference | Statement | Independent | Move | OnHome | Pieces
 Records = tuple[Record, ...]
 
 

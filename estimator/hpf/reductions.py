@@ -26,7 +26,7 @@ class Reduction(NamedTuple):
 
 class Reductions:
     def __init__(self, works: Sequence[Part], run: Run, regions: Regions) -> None:
-        self._run, self._regions = run, regions
+        self._works, self._run, self._regions = works, run, regions
         self._uses: dict[Variable, list[Part]] = defaultdict(list)
         self._keys: dict[Part, Hashable] = {}
         self._done: set[Hashable] = set()
@@ -61,6 +61,8 @@ class Reductions:
         if variable.temporary and loops and loops[0].is_implicit:
             later = (use for use in self._uses[variable] if use.first > work.last)
             reader = next((use for use in later if use not in self._keys), work)
+            if loops[0].holds(reader) and reader.indices == work.indices:  # a running count
+                return None
             results = [at for at in reader.indices[len(loops[0].indices) :] if at in work.indices]
             return Reduction(loops[0], key, variable, tuple(results), True)
         others = [use for use in self._uses[variable] if use not in self._keys]
@@ -93,8 +95,10 @@ class Reductions:
                 comm, parties = _along(reduced, rank), within(kept, loop.indices)
                 shares = prod(claim.axis.processors for claim in kept if claim not in parties)
                 size = floordiv(add(size, shares - 1), shares)
-        names = (one.array.name for one in work.reads if one.array and one.claims)
-        name = variable.name or next(names, "")
+        mapped = (
+            one for part in self._works if loop.holds(part) for one in part.reads if one.claims
+        )
+        name = variable.name or next((one.array.name for one in mapped if one.array), "")
         collective = self._regions.guarded(parties, Collective(work.span, "allreduce", comm, size))
         scope = self._regions.scope(work, "reduction", name, loop, collective)
         loop.after.append(Transfer(scope, (parties,)))

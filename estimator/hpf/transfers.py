@@ -14,7 +14,7 @@ from estimator.hpf.needs import Need, needs_of, outer_indices, unwrapped
 from estimator.hpf.ownership import Claim, Claims, is_known, within
 from estimator.hpf.patterns import pattern
 from estimator.hpf.placement import Placement
-from estimator.hpf.records import Run
+from estimator.hpf.records import Move, Run
 from estimator.hpf.regions import Regions
 from estimator.hpf.tree import Part, Transfer
 from estimator.skeleton.nodes import Block
@@ -30,7 +30,14 @@ def add(parts: Sequence[Part], run: Run, regions: Regions, memories: Memories) -
             place, array = placement.place(need), need.array
             apart = (work, need.position) if "coalescing" in run.without else None
             dealings = tuple(claim.dealing for claim in need.owners)
-            kind = array.layout, dealings, need.reference.write, is_known(need.owners), apart
+            kind = (
+                array.layout,
+                need.size,
+                dealings,
+                need.reference.write,
+                is_known(need.owners),
+                apart,
+            )
             groups[place, kind].append(need.beyond(place))
     transfers = _Transfers(run, regions, memories, placement)
     for (place, _), needs in groups.items():
@@ -69,7 +76,9 @@ class _Transfers:
                         " assumed that its whole dimension is sent"
                     )
                     self._run.assume(Diagnostic("indirect-transfer", message, need.work.span))
-                self._attach(cases, place, pattern(cases, place), body, unknown is not None)
+                self._attach(
+                    cases, place, pattern(cases, place, self._run), body, unknown is not None
+                )
                 return
         message = (
             f"the elements of `{name}` that move here have no closed form, and are too many to"
@@ -77,7 +86,7 @@ class _Transfers:
         )
         help = "a smaller size, by --set, is counted exactly"
         doubt = Diagnostic("uncounted-transfer", message, None, help)
-        self._estimate(known, place, pattern(cases, place), doubt)
+        self._estimate(known, place, pattern(cases, place, self._run), doubt)
 
     def _estimate(
         self, needs: list[Need], place: Part, name: str, doubt: Diagnostic, scatters: bool = False
@@ -107,7 +116,8 @@ class _Transfers:
         if not body:
             return
         need = needs[0]
-        scope = self._regions.scope(need.work, name, need.array.name, place, body, assumed)
+        moved = need.work.node.name if type(need.work.node) is Move else need.array.name
+        scope = self._regions.scope(need.work, name, moved, place, body, assumed)
         owners = ([claim for claim in one.owners if not claim.dealing.sources] for one in needs)
         sides = (*(one.home for one in needs), *owners)
         parties = tuple(dict.fromkeys(within(side, place.indices) for side in sides))

@@ -147,7 +147,7 @@ def _assumptions(steps: Sequence[Step]) -> Iterator[Diagnostic]:
                 if access.indirect:
                     indirect.setdefault(access.name, step.place.region)
     if indirect:
-        names = [f"`{name}`" for name in indirect]
+        names = [f"`{name}`" if name else "a temporary" for name in indirect]
         listed = ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
         region = next(iter(indirect.values()))
         yield Diagnostic(

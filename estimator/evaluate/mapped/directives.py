@@ -13,7 +13,7 @@ from estimator.evaluate.state import ALL_COUNTS, State, cause
 from estimator.hpf import templates
 from estimator.hpf.ownership import Array, first_of
 from estimator.hpf.positions import dimension_of
-from estimator.hpf.records import Move, OnHome
+from estimator.hpf.records import Move, OnHome, Pieces
 from estimator.hpf.stretches import line_of
 from estimator.hpf.templates import Format, Line, Template, largest, refuse
 from estimator.ir import nodes as ir
@@ -92,7 +92,7 @@ class Directives:
             if entry.intent in ("out", "inout") and not entry.inherited:
                 indices, source, target = self._references.sweep(entry.array, write=False)
                 span = frame.routine.span
-                self._references.add(Move("remap", span, indices, source, target))
+                self._references.add(Move("remap", entry.array.name, span, indices, source, target))
 
     def _array(self, mapped: ir.Mapped, read: Reader) -> Array:
         address = _known(read(mapped.address))
@@ -137,11 +137,17 @@ class Directives:
 
     def _receive(self, frame: Frame, array: Array, directive: ir.Map, read: Reader) -> None:
         indices, target, source = self._references.sweep(array, write=True)
-        entry = self._fresh(frame, array)._replace(frame=id(frame), intent=directive.intent)
+        # With no caller, the arguments are taken to come as the routine wants them.
+        is_called = frame.evaluator.has_main or all(
+            frame.routine is not one for one in frame.evaluator.program.entries
+        )
+        intent = directive.intent if is_called else ""
+        entry = self._fresh(frame, array)._replace(frame=id(frame), intent=intent)
         extrinsic = frame.routine.extrinsic
         if extrinsic == "local":
             if self.spans(source.array, array.strides):
                 self._atlas.set((*self._atlas.entries, entry._replace(intent="")))
+                self._references.add(Pieces())
             return
         if extrinsic == "serial":
             entry = entry._replace(array=replace(array, rules=first_of(1, self._ranks)))
@@ -152,9 +158,11 @@ class Directives:
         if directive.how is not None and not extrinsic:
             entry = self._mapped(entry, directive, read)._replace(inherited=False)
         self._atlas.set((*self._atlas.entries, entry))
-        if not entry.inherited and directive.intent != "out":
+        if not entry.inherited and intent in ("in", "inout"):
             target = replace(target, array=entry.array)
-            self._references.add(Move("remap", frame.routine.span, indices, source, target))
+            self._references.add(
+                Move("remap", array.name, frame.routine.span, indices, source, target)
+            )
 
     @staticmethod
     def spans(array: Array | None, strides: Sequence[Value]) -> bool:
@@ -201,7 +209,9 @@ class Directives:
         if old.element:
             indices, target, _ = self._references.sweep(new, write=True)
             source = replace(target, write=False, array=old)
-            self._references.add(Move("remap", span, indices, source, target, lasting=True))
+            self._references.add(
+                Move("remap", old.name, span, indices, source, target, lasting=True)
+            )
 
     def _mapped(self, entry: Entry, directive: ir.Map, read: Reader) -> Entry:
         match directive.how:

@@ -84,7 +84,14 @@ class Library:
         indices, first, spread = self._references.sweep(view, write=not reads)
         sides = (first, spread) if reads else (spread, first)
         self._references.add(
-            Move("scatter" if reads else "gather", site.span, indices, *sides, lasting=reads)
+            Move(
+                "scatter" if reads else "gather",
+                whole.name,
+                site.span,
+                indices,
+                *sides,
+                lasting=reads,
+            )
         )
 
     def _doubt(self, args: Sequence[Value], site: ir.Call) -> None:

@@ -156,10 +156,10 @@ class Mapper:
             state.assume,
             is_guess,
         )
-        return compiled(body, run)._replace(
-            distributions=tuple(self.directives.distributions),
-            notes=tuple(replace(one, help=_PADDING) for one in overruns),
-        )
+        assumed = {one.span for one in state.assumptions.values()}
+        notes = tuple(replace(one, help=_PADDING) for one in overruns if one.span not in assumed)
+        distributions = tuple(self.directives.distributions)
+        return compiled(body, run)._replace(distributions=distributions, notes=notes)
 
 
 def _kind(source: ir.Stmt | ir.Expr) -> Kind:

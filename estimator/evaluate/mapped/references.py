@@ -1,5 +1,7 @@
 """Records each read and write of an HPF program with the mapped element that it names."""
 
+from dataclasses import replace
+
 from estimator.diagnostics import Diagnostic, InputError
 from estimator.evaluate import access
 from estimator.evaluate.lessons import Need
@@ -8,7 +10,7 @@ from estimator.evaluate.memory.blocks import Block
 from estimator.evaluate.memory.pieces import UNDEFINED
 from estimator.evaluate.state import State, cause
 from estimator.hpf.ownership import Array, look_up
-from estimator.hpf.positions import Positions, Steps, is_rectangular, offset_by
+from estimator.hpf.positions import Position, Positions, Steps, is_rectangular, offset_by
 from estimator.hpf.records import Record, Reference, Variable
 from estimator.hpf.templates import largest, overreach
 from estimator.ir.nodes import Type
@@ -18,6 +20,7 @@ from estimator.symbolic.ranges import extremes
 from estimator.symbolic.values import Index, Poly, Unknown, Value, leaves, poly
 
 MAX_TABLE = 2**16  # entries
+_OWNERS_COUNTS = ("flops", "messages", "bytes")
 _SCALAR = 8  # bytes, of a variable whose size is not known
 
 
@@ -33,7 +36,9 @@ class References(access.Accessor):
     def __init__(self, state: State, atlas: Atlas) -> None:
         super().__init__(state)
         self._atlas, self._positions = atlas, Positions()
-        self.overruns: dict[Diagnostic, bool] = {}  # and whether only the padding overruns
+        self.overruns: dict[
+            Diagnostic, bool
+        ] = {}  # and whether the array is used within its template
         self._is_integer = False  # the load in progress
 
     def add(self, record: Record) -> None:
@@ -52,17 +57,19 @@ class References(access.Accessor):
             if type(at) is Unknown and Index in map(type, leaves(at.near)):
                 position[dimension] = self._without_offset(at, entry.array, dimension in cut)
         if entry.overrun:
-            self._check_padding(entry, entry.overrun, position)
+            self.overruns[entry.overrun] = True
         return Reference(variable, write, None, entry.array, tuple(position))
 
-    def _check_padding(self, entry: Entry, overrun: Diagnostic, position: list[Value]) -> None:
-        """Real programs pad arrays past their templates, and never use the padding."""
-        ranges = [
-            extremes(at, at_witness=True) if is_rectangular(at) else (0, 0) for at in position
-        ]
-        if overreach(entry.lines, ranges, entry.template):
-            raise InputError(overrun)
-        self.overruns[overrun] = True
+    def _check_padding(self, entry: Entry | None, position: Position) -> None:
+        """Real programs pad arrays past their templates, and a callee may sweep the padding too."""
+        if not entry or not entry.overrun:
+            return
+        known = (at if is_rectangular(at) else 0 for at in position)
+        if overreach(entry.lines, [extremes(at, at_witness=True) for at in known], entry.template):
+            if not entry.intent:
+                raise InputError(entry.overrun)
+            message = f"{entry.overrun.message}; assumed that no one holds or computes that part"
+            self._state.assume(replace(entry.overrun, message=message), _OWNERS_COUNTS)
 
     def _without_offset(self, at: Unknown, array: Array, matters: bool) -> Value:
         """A subscript that runs with a loop from a start that is not known is not scattered."""
@@ -72,7 +79,7 @@ class References(access.Accessor):
                 " assumed that part of it to be 0"
             )
             doubt = Diagnostic("unknown-offset", message, self._state.span)
-            self._state.assume(doubt, ("flops", "messages", "bytes"))
+            self._state.assume(doubt, _OWNERS_COUNTS)
         return at.near
 
     def sweep(self, array: Array, write: bool) -> tuple[tuple[Index, ...], Reference, Reference]:
@@ -127,6 +134,10 @@ class References(access.Accessor):
             return
         start = sub(reference.base, block.address)
         found = self.at(block, start, reference.steps, reference.name, write)
+        if self.overruns:
+            self._check_padding(
+                self._atlas.around(block.number, start, reference.name), found.position
+            )
         made = self._access(block, offset, size, write, reference)
         steers = self._is_integer and not write
         self.add(Reference(found.variable, write, made, found.array, found.position, steers))
