@@ -23,8 +23,11 @@ class Placement:
         self._run = run
         self._writes: dict[Variable, list[tuple[Part, Reference]]] = defaultdict(list)
         for work in works:
-            if work.written and (type(work.node) is not Move or work.node.lasting):
-                self._writes[work.written.variable].append((work, work.written))
+            for reference in (
+                work.references if type(work.node) is not Move or work.node.lasting else ()
+            ):
+                if reference.write:
+                    self._writes[reference.variable].append((work, reference))
         self._is_barrier = cache(_is_barrier)
 
     def place(self, need: Need) -> Part:

@@ -61,8 +61,8 @@ class Reductions:
         if variable.temporary and loops and loops[0].is_implicit:
             later = (use for use in self._uses[variable] if use.first > work.last)
             reader = next((use for use in later if use not in self._keys), work)
-            if loops[0].holds(reader) and reader.indices == work.indices:  # a running count
-                return None
+            if reader is not work and loops[0].holds(reader) and reader.indices == work.indices:
+                return None  # a running count, as in PACK
             results = [at for at in reader.indices[len(loops[0].indices) :] if at in work.indices]
             return Reduction(loops[0], key, variable, tuple(results), True)
         others = [use for use in self._uses[variable] if use not in self._keys]

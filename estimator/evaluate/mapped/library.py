@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from estimator.evaluate.mapped.atlas import Atlas
-from estimator.evaluate.mapped.references import References
+from estimator.evaluate.mapped.references import References, variable_at
 from estimator.evaluate.state import State
 from estimator.hpf.ownership import Array, Claim, first_of, own_rank
 from estimator.hpf.positions import dimension_of
-from estimator.hpf.records import Move
+from estimator.hpf.records import Move, Reference
 from estimator.hpf.stretches import Interval, dealt, solved_claim
 from estimator.ir import nodes as ir
 from estimator.ir.fortran_runtime import PREFIX, describe
@@ -72,6 +72,8 @@ class Library:
         place = self._state.memory.locate(address)
         entry = place and self._atlas.around(place[0].number, place[1])
         if not place or not entry or not entry.array.rules:
+            if place and reads:
+                self._references.add(Reference(variable_at(*place), True))
             return
         if Unknown in map(type, (address, count, stride)):
             self._doubt([address], site)
