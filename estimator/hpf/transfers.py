@@ -26,8 +26,12 @@ def add(parts: Sequence[Part], run: Run, regions: Regions, memories: Memories) -
     placement = Placement(works, run)
     groups: dict[tuple[Part, Hashable], list[Need]] = defaultdict(list)
     for work in works:
-        for need in needs_of(work):
-            place, array = placement.place(need), need.array
+        needs = list(needs_of(work))
+        # A reference with several homes has one place, the innermost.
+        deepest = sorted(((placement.place(n), n) for n in needs), key=lambda pair: pair[0].first)
+        places = {need.reference: place for place, need in deepest}
+        for need in needs:
+            place, array = places[need.reference], need.array
             apart = (work, need.position) if "coalescing" in run.without else None
             dealings = tuple(claim.dealing for claim in need.owners)
             kind = (
