@@ -27,7 +27,7 @@ from tests.support.hpf_model import (
     triplet,
     value,
 )
-from tests.support.hpf_owners import Owners, Storage, everyone
+from tests.support.hpf_owners import Owners, Storage
 
 
 class Run(NamedTuple):
@@ -50,17 +50,21 @@ class Read(NamedTuple):
 
 @dataclass(slots=True)
 class Term:
-    """One value. `privates` are the NEW values that it uses, each with who has computed it."""
+    """One value. `privates` are the NEW values that it uses, each with who has computed it.
+
+    `partials` has, for each reduction that it uses, the sets of ranks that computed the terms.
+    """
 
     reads: tuple = ()
     flops: int = 0
     privates: tuple = ()
+    partials: tuple = ()
 
     def __add__(self, other):
         if not isinstance(other, Term):
             return NotImplemented
-        flops = self.flops + other.flops + 1
-        return Term(self.reads + other.reads, flops, self.privates + other.privates)
+        reads, flops = self.reads + other.reads, self.flops + other.flops + 1
+        return Term(reads, flops, self.privates + other.privates, self.partials + other.partials)
 
     __mul__ = __add__
 
@@ -73,7 +77,7 @@ class Frame:
     arrays: dict
     runs: tuple = ()
     new: dict = field(default_factory=dict)
-    reductions: tuple = ()
+    reductions: dict = field(default_factory=dict)
     results: set | None = None
 
 
@@ -106,10 +110,23 @@ class Enumeration:
     def __init__(self, program):
         self.flops, self.messages, self.bytes = ([0] * program.ranks for _ in range(3))
         self.allreduces, self.iterations = 0, Counter()
-        self._program, self._everyone = program, everyone(program.ranks)
+        self._program = program
         self._clock, self._written_at, self._fetches = count(1), {}, []
+        self._remaps, self._assigned, self._skipped_users = defaultdict(set), set(), set()
+        self._everyone, self._open = frozenset(range(program.ranks)), set()
         self._block(program.main.body, self._frame(program.main, program.constants))
         self._place_fetches()
+
+    @property
+    def unsettled(self):
+        """The counts of which the rules allow more than one."""
+        # A use of a NEW value that never runs may or may not be taken for a use.
+        if self._skipped_users - self._assigned:
+            return self._open | {"flops", "messages", "bytes"}
+        # A loop whose remapping moves an array on some trips only may be split there.
+        fitful = {key[:2] for key, moved in self._remaps.items() if len(moved) == 2}
+        fetched = {(run.statement, r.array.variable) for r, _ in self._fetches for run in r.runs}
+        return self._open | ({"messages", "bytes"} if fitful & fetched else set())
 
     def _frame(self, routine, names):
         frame = Frame(dict(names), {})
@@ -143,17 +160,28 @@ class Enumeration:
                 case Do():
                     self._loop(statement, frame)
                 case If(condition, then, otherwise):
-                    self._block(then if value(condition, frame.names) else otherwise, frame)
+                    holds = value(condition, frame.names)
+                    self._block(then if holds else otherwise, frame)
+                    if frame.new:
+                        self._prepare(otherwise if holds else then, frame)
                 case Call():
                     self._call(statement, frame)
                 case Align() | Distribute():
                     self._remap(statement, frame)
         frame.runs = around
 
+    def _prepare(self, skipped, frame):
+        """NEW values are computed for the assignments that may use them, whatever IFs decide."""
+        self._skipped_users.update(skipped)
+        for assign in skipped:
+            array, (element,), _ = self._section(assign.home or assign.target, frame)
+            uses = Term(privates=self._terms(assign.value, frame).privates)
+            self._compute(uses, array.owners[element].ranks)
+
     def _loop(self, loop, frame):
         outer = frame.names, frame.new, frame.reductions, frame.results
         frame.new = frame.new | dict.fromkeys(loop.new) if loop.new else frame.new
-        frame.reductions += loop.reductions
+        frame.reductions = frame.reductions | {name: set() for name in loop.reductions}
         starts_nest = loop.independent and frame.results is None
         if starts_nest:
             frame.results = set()
@@ -164,7 +192,8 @@ class Enumeration:
             self._block(loop.body, frame)
         if starts_nest:
             self._send(frame.results)
-        self.allreduces += len(loop.reductions) * self._program.ranks
+        for name in loop.reductions:
+            self._combine(frame.reductions[name], self._everyone)
         frame.names, frame.new, frame.reductions, frame.results = outer
 
     def _forall(self, forall, frame):
@@ -181,12 +210,16 @@ class Enumeration:
 
     def _assign(self, assign, frame):
         """Computes the right-hand side, and gives the addresses that it is to be stored at."""
+        self._assigned.add(assign)
         name, terms = assign.target.name, self._terms(assign.value, frame)
         if name in frame.new:
             frame.new[name] = (terms, set())
             return []
         if name in frame.reductions:
-            self._reduce(terms)
+            frame.reductions[name].add(workers := self._reduce(terms))
+            # A term that all can compute may be left to those that run its iteration.
+            if workers == self._everyone and len(workers) > 1:
+                self._open |= {"flops", "messages", "bytes"}
             return []
         array, elements, shape = self._section(assign.target, frame)
         assert isinstance(terms, Term) or terms.shape == shape
@@ -227,8 +260,7 @@ class Enumeration:
                 arguments += [value(option, frame.names) for option in options]
                 if name in _REARRANGEMENTS:
                     return _REARRANGEMENTS[name](*arguments)
-                shared = [self._reduce(term) for term in _REDUCTIONS[name](*arguments).flat]
-                self.allreduces += any(shared) * self._program.ranks
+                return self._reduction(list(_REDUCTIONS[name](*arguments).flat))
         return Term()
 
     def _read(self, ref, array, element, frame):
@@ -236,10 +268,23 @@ class Enumeration:
         read = Read(ref, array, element, array.owners[element], changed_at, frame.runs)
         return Term((read,) if array.mapped else ())
 
+    def _reduction(self, terms):
+        """Over unmapped data it is ordinary work for the owner of the left-hand side."""
+        if not any(term.reads for term in terms):
+            return Term(flops=sum(term.flops for term in terms))
+        return Term(partials=({self._reduce(term) for term in terms},))
+
     def _reduce(self, term):
-        """Computes one term of a reduction, and says whether it read anything mapped."""
-        self._compute(term, (term.reads[0].owners if term.reads else self._everyone).ranks)
-        return bool(term.reads)
+        workers = term.reads[0].owners.ranks
+        self._compute(term, workers)
+        return workers
+
+    def _combine(self, partials, users):
+        if all(users <= holders for holders in partials):
+            self._open.add("collectives")  # not needed, but a compiler need not see that
+        else:
+            among_holders = users == frozenset().union(*partials)
+            self.allreduces += len(users) if among_holders else self._program.ranks
 
     def _compute(self, term, workers):
         for rank in workers:
@@ -247,6 +292,8 @@ class Enumeration:
         for read in term.reads:
             if lacking := workers - read.owners.ranks:
                 self._fetches.append((read, lacking))
+        for partials in term.partials:
+            self._combine(partials, workers)
         for private, done in term.privates:
             self._compute(private, workers - done)
             done |= workers
@@ -258,14 +305,15 @@ class Enumeration:
             if named in (array, array.root) and array.variable.bytes:
                 before = array.owners
                 array.settle()
-                array.remapped_at = next(self._clock)
-                self._copy(array, before, array.owners)
+                moved = self._move(array, before, array.owners)
+                for run in frame.runs[:-1]:
+                    self._remaps[run.statement, array.variable, mapping].add(moved)
 
     def _call(self, call, frame):
         (routine,) = (r for r in self._program.routines if r.name == call.routine)
         callee = self._frame(routine, self._program.constants | {"m": value(call.m, frame.names)})
         inherited = {mapping.name for mapping in routine.mappings if isinstance(mapping, Inherit)}
-        outside = {}
+        outside, actuals = {}, {}
         for name, actual in zip(routine.dummies, call.actuals, strict=True):
             dummy = callee.arrays[name]
             array, elements, shape = self._section(actual, frame)
@@ -273,6 +321,7 @@ class Enumeration:
             pairs = list(zip(dummy.elements, elements, strict=True))
             dummy.address = {own: array.address[theirs] for own, theirs in pairs}
             outside[dummy] = {own: array.owners[theirs] for own, theirs in pairs}
+            actuals[dummy] = array
             if name in inherited:
                 dummy.owners, dummy.mapped = outside[dummy], array.mapped
             if dummy.variable.intent != "out":
@@ -280,7 +329,14 @@ class Enumeration:
         self._block(routine.body, callee)
         for dummy, owners in outside.items():
             if dummy.variable.intent != "in":
-                self._copy(dummy, dummy.owners, owners)
+                self._move(actuals[dummy], dummy.owners, owners)
+
+    def _move(self, array, old, new):
+        """Remaps the array, and says whether any element has changed its owners."""
+        if moved := any(old[at].ranks != new[at].ranks for at in old):
+            array.remapped_at = next(self._clock)
+            self._copy(array, old, new)
+        return moved
 
     def _copy(self, array, old, new):
         self._send({move for at in old for move in _moves(array, at, old[at], new[at].ranks)})

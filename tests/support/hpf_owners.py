@@ -33,10 +33,6 @@ def _owners(grid, coordinates):
     return Owners(grid, coordinates)
 
 
-def everyone(ranks):
-    return _owners((ranks,), (frozenset(range(ranks)),))
-
-
 def _deal(form, axis, processors, constants):
     """The processor coordinate of each position along an axis."""
     kind, _, argument = form.rstrip(")").partition("(")
@@ -59,7 +55,8 @@ class Storage:
     def __init__(self, variable, axes, ranks):
         self.variable, self.axes = variable, axes
         self.elements = list(product(*axes))
-        self.owners = dict.fromkeys(self.elements, everyone(ranks))
+        everyone = _owners((ranks,), (frozenset(range(ranks)),))
+        self.owners = dict.fromkeys(self.elements, everyone)
         self.mapped, self.root, self.remapped_at = False, None, 0
         # A dummy's elements are given the addresses of its actual's.
         self.address = {element: (self, element) for element in self.elements}

@@ -1,6 +1,7 @@
 """Random valid HPF programs, small enough to run element by element."""
 
 from tests.support.hpf_model import (
+    Align,
     Arithmetic,
     Assign,
     Call,
@@ -72,7 +73,10 @@ class RoutineWriter:
         axis = self.draw.choice(axes(self.draw.choice(self.arrays)))
         is_time = not indices and self.draw.chance(0.3)
         index, span = self.index(indices, range(1, 5) if is_time else axis, indices)
-        return Do(index.text, span, self.block([*indices, index], self.draw.pick(1, 2, 3)))
+        body = self.block([*indices, index], self.draw.pick(1, 2, 3))
+        # A second mapping keeps the array moving on every trip.
+        remapped = [s for s in body if isinstance(s, Align | Distribute) and self.draw.chance(0.8)]
+        return Do(index.text, span, (*map(self.another, remapped), *body))
 
     def branch(self, indices):
         otherwise = self.block(indices, 1) if self.draw.chance(0.4) else ()
@@ -145,8 +149,11 @@ class RoutineWriter:
         return Do(first.text, outermost, tuple(body), True, new, reductions)
 
     def remap(self, indices):
+        mappings = [m for m in self.mappings if not isinstance(m, Inherit)]
+        return self.another(self.draw.choice(mappings))
+
+    def another(self, mapping):
         """What was distributed is redistributed, and what was aligned is realigned."""
-        mapping = self.draw.choice([m for m in self.mappings if not isinstance(m, Inherit)])
         variable = self.variables[mapping.name]
         if isinstance(mapping, Distribute):
             return self.draw.distribution(variable)

@@ -71,6 +71,7 @@ class Expressions:
         return made or self.reference(shape)
 
     def _intrinsic(self, shape, shifted):
+        """A shift of a MATMUL or an EOSHIFT goes through a temporary, and has no settled count."""
         draw = self.draw
         dim = draw.randrange(len(shape))
         name, options = draw.pick("shift", "transpose", "transpose", "spread", "matmul"), ()
@@ -79,7 +80,6 @@ class Expressions:
         elif name == "spread" and len(shape) > 1:
             operands = [self.reference(shape[:dim] + shape[dim + 1 :])]
             options = str(dim + 1), shape[dim].text
-        # No rule says whether the terms that EOSHIFT drops are computed.
         elif name == "matmul" and len(shape) < 3 and not shifted:
             split = 1 if len(shape) == 2 else draw.pick(0, 1)
             inner = [constant(draw.randint(2, 6))]
@@ -88,7 +88,8 @@ class Expressions:
                 self.reference(inner + shape[split:]),
             ]
         else:
-            name, operands = draw.pick("cshift", "eoshift"), [self.operand(shape, shifted=True)]
+            name = "cshift" if shifted else draw.pick("cshift", "eoshift")
+            operands = [self.operand(shape, shifted=True)]
             options = draw.pick("1", "-1", self.subscript(range(-7, 8)).text), str(dim + 1)
         return Intrinsic(name, tuple(operands), options) if all(operands) else None
 
