@@ -48,8 +48,8 @@ class Memories:
         storage, sides = self._section(replace(array, rules=rules))
         offset = substitute(reference.member or 0, given)
         for at, side in zip(reference.position, sides, strict=True):
-            local = floordiv(sub(substitute(near(at), given), side.first), side.step)
-            offset = add(offset, mul(local, side.stride))
+            local = floordiv(substitute(sub(near(at), side.first), given), side.step)
+            offset = add(offset, mul(local, substitute(side.stride, given)))
         indirect = access.indirect or type(offset) is Unknown
         return replace(access, storage=storage, offset=near(offset), indirect=indirect, reach=None)
 

@@ -73,7 +73,7 @@ def solved_claim(
     if found is None:
         return None
     holds = all_of(one for one in tests if index not in leaves(one))
-    return found if holds == 1 else found._replace(end=add(found.first, mul(found.length, holds)))
+    return found if holds == 1 else found._replace(end=mul(found.end, holds))
 
 
 class Share(NamedTuple):

@@ -117,7 +117,7 @@ def counter(images: Sequence[Image]) -> Counter | None:
                 tests = (
                     (eq if zero else le)(0, _floor(form, values)) for zero, form in constraints
                 )
-                counts.append((tuple(tests), number))
+                counts.append(((*tests, le(1, number)), number))  # a piece may count nothing
         return counts
 
     return count

@@ -33,7 +33,8 @@ def disagreements(program, folder):
     return {name: (a, b) for name, (a, b) in pairs.items() if a != b and name not in run.unsettled}
 
 
-@pytest.mark.parametrize("seed", range(60))
+# 388 and 819 split a loop for a processor that has none of it; 682's temporary changes its size.
+@pytest.mark.parametrize("seed", [*range(60), 388, 682, 819])
 def test_a_random_program_is_counted_exactly(seed, tmp_path):
     assert not disagreements(random_program(seed), tmp_path)
 
