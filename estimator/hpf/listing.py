@@ -26,6 +26,8 @@ from estimator.symbolic.values import (
     varies,
 )
 
+MAX_LISTS = 4  # of the longest that one need may have, in all
+
 
 def counter(needs: Sequence[Need], outer: Sequence[Index], limit: int) -> Counter:
     """Looks counts up in a table, by the outer indices and the two processors' coordinates."""
@@ -36,7 +38,12 @@ def counter(needs: Sequence[Need], outer: Sequence[Index], limit: int) -> Counte
     sizes = [max(largest(index.trips), 1) for index in keys]
     if prod(sizes) > limit:
         raise NoCountError
-    rows = np.concatenate([_elements(need, outer, axes, sizes, limit) for need in needs], axis=1)
+    listed: list[Array] = []
+    for need in needs:
+        listed.append(_elements(need, outer, axes, sizes, limit))
+        if sum(one.shape[1] for one in listed) > MAX_LISTS * limit:
+            raise NoCountError
+    rows = np.concatenate(listed, axis=1)
     rows -= np.minimum(rows.min(axis=1, initial=0), 0)[:, None]
     spans = rows.max(axis=1, initial=0) + 1
     if prod(spans.tolist()) >= 2**63:

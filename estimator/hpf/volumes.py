@@ -15,6 +15,7 @@ from estimator.symbolic.values import Symbol, poly
 
 FEW_POINTS = 2**16  # quicker to list than to ask isl about
 MAX_POINTS = 2**23
+PATIENCE = 10  # times isl's usual limit, once nothing else is left
 
 
 def counters(needs: Sequence[Need], place: Part, run: Run) -> Iterator[Counter]:
@@ -23,10 +24,13 @@ def counters(needs: Sequence[Need], place: Part, run: Run) -> Iterator[Counter]:
     outer = outer_indices(needs, place)
     with suppress(boxes.NoCountError):
         yield _pinned(listing.counter(needs, outer, FEW_POINTS), needs)
-    if counter := relations.counter([need.image() for need in needs]):
+    images = [need.image() for need in needs]
+    if counter := relations.counter(images):
         yield _pinned(counter, needs)
     with suppress(boxes.NoCountError):
         yield _pinned(listing.counter(needs, outer, MAX_POINTS), needs)
+    if counter is None and (counter := relations.counter(images, PATIENCE)):
+        yield _pinned(counter, needs)
 
 
 def _pinned(counter: Counter, needs: Sequence[Need]) -> Counter:

@@ -60,8 +60,8 @@ class Union(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def solve(queries: tuple[Query | Union, ...]) -> list[list[Piece]] | None:
-    """The pieces of each sum, or None if isl fails or passes its time limit."""
+def solve(queries: tuple[Query | Union, ...], patience: int = 1) -> list[list[Piece]] | None:
+    """The pieces of each sum, or None if isl fails or passes so many times its time limit."""
     with _lock:
         worker = _worker(os.getpid())
         assert worker.stdin and worker.stdout
@@ -69,7 +69,7 @@ def solve(queries: tuple[Query | Union, ...]) -> list[list[Piece]] | None:
         try:
             with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
                 request = [(type(query).__name__, tuple(query)) for query in queries]
-                pickle.dump((CPU_SECONDS, request), worker.stdin)
+                pickle.dump((CPU_SECONDS * patience, request), worker.stdin)
                 worker.stdin.flush()
                 answer = pickle.load(worker.stdout)
         finally:

@@ -78,7 +78,9 @@ class _Writer(Writer):
         return tuple(each(trips, most)), tuple(conditions), tuple(position)
 
 
-def _ask(images: Sequence[Image], counted: bool) -> tuple[list[Piece], list[Value]] | None:
+def _ask(
+    images: Sequence[Image], counted: bool, patience: int = 1
+) -> tuple[list[Piece], list[Value]] | None:
     writer = _Writer({})
     nests = tuple(dict.fromkeys(writer.nest(image, not counted) for image in images))
     offsets = [terms_of(offset) for offset in writer.offsets]
@@ -86,7 +88,8 @@ def _ask(images: Sequence[Image], counted: bool) -> tuple[list[Piece], list[Valu
     parameters: list[Value] = [Poly({term: 1}) for term in terms]
     rows = tuple(tuple(one.get(term, 0) for term in ((), *terms)) for one in offsets)
     bounds = tuple(extremes(parameter, at_witness=True) for parameter in parameters)
-    answers = solve((Union(nests, tuple(writer.slopes), rows, bounds, counted),))  # type: ignore[arg-type]
+    union = Union(nests, tuple(writer.slopes), rows, bounds, counted)  # type: ignore[arg-type]
+    answers = solve((union,), patience)
     return (answers[0], parameters) if answers else None
 
 
@@ -96,14 +99,14 @@ def may_reach(images: Sequence[Image]) -> bool:
     return bool(images) and ((answer := _ask(images, False)) is None or bool(answer[0]))
 
 
-def counter(images: Sequence[Image]) -> Counter | None:
+def counter(images: Sequence[Image], patience: int = 1) -> Counter | None:
     """Gives the size of the union in disjoint pieces, once outer indices are replaced.
 
     None if the nests are not quasi-affine, or isl takes too long.
     """
     answer = None
     with suppress(NotAffineError):
-        answer = _ask(images, True)
+        answer = _ask(images, True, patience)
     if answer is None or sum(len(convex) for convex, _ in answer[0]) > MAX_PIECES:
         return None
     pieces, parameters = answer

@@ -4,6 +4,7 @@ import pytest
 import sympy
 
 from estimator import estimate
+from estimator.polyhedra import relations
 from tests.support import hpf_samples
 from tests.support.hpf_oracle import Enumeration
 from tests.support.hpf_random import random_program
@@ -67,3 +68,13 @@ def test_formulas_hold_at_other_sizes_in_their_domain(sample, tmp_path):
         run = Enumeration(sample(n))
         formulas = {name: at(n, result.totals.formulas[name]) for name in COUNTS}
         assert formulas == {name: sum(getattr(run, name)) for name in COUNTS}, n
+
+
+def test_isl_gets_longer_when_it_is_slow_and_the_points_are_too_many(tmp_path, monkeypatch):
+    monkeypatch.setattr("estimator.hpf.volumes.FEW_POINTS", 0)
+    monkeypatch.setattr("estimator.hpf.volumes.MAX_POINTS", 0)
+    count = relations.counter
+    monkeypatch.setattr(
+        relations, "counter", lambda images, patience=1: count(images) if patience > 1 else None
+    )
+    assert not disagreements(random_program(74), tmp_path)
