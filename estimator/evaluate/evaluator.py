@@ -49,6 +49,7 @@ class Evaluator:
         self.has_main = program.entries[0].main
         self.has_symbols = bool(options.symbols) or not self.has_main
         self.regions: dict[Hashable, Region] = {}
+        self.frames: list[Frame] = []  # of the calls in progress
         self.loops: list[LoopCode] = []
         self.levels: set[int] = set()  # the inner loops of array syntax, by identity
         self.passed_stop: Branch | None = None  # the last branch on data that avoided a plain stop
@@ -175,9 +176,11 @@ class Evaluator:
                     self.region(routine, statement)
         state.check_steps()
         self._depths[key] = depth + 1
+        self.frames.append(frames[depth])
         try:
             return frames[depth].call(args)
         finally:
+            self.frames.pop()
             self._depths[key] = depth
 
     def _cut_recursion(

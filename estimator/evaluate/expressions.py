@@ -43,6 +43,8 @@ class Expressions:
     def charged(self, code: Code, source: ir.Stmt | ir.Expr | None = None) -> Code:
         """The code, recording its source and the operations compiled since the last `charged`."""
         costs, self.costs = Operations(*map(sum, zip(*self.costs, strict=True))), []
+        if self._evaluator.program.dynamic:
+            source = None  # the model of the core could make nothing of its calls
         if source is None and not any(costs):
             return code
         record = self._state.recorder.add

@@ -29,12 +29,15 @@ class Heap:
         self._free: dict[Hashable, Any] = {}  # a linked list for each site
         self.live: dict[Block, bool] = {}
 
-    def allocate(self, site: Hashable, size: Value, zeroed: bool, alignment: int) -> Value:
+    def allocate(
+        self, site: Hashable, size: Value, zeroed: bool, alignment: int, pooled: bool = True
+    ) -> Value:
+        """Unless it may be `pooled`, all the iterations of a summarised loop get one block."""
         state = self._state
         block = self._next(site)
         state.facts.set(self.live, block, True)
         pools = [sweep.variable for sweep in state.sweeps if block in sweep.pooled]
-        if not pools:
+        if not pools or not pooled:
             self.renew(block, size, zeroed, alignment)
             return block.address
         pool = self._next((site, "pool"))

@@ -10,6 +10,7 @@ from estimator.diagnostics import Diagnostic, InputError
 from estimator.evaluate.options import Options
 from estimator.evaluate.survey import walk
 from estimator.ir import nodes as ir
+from estimator.ir.dynamic import is_operation
 
 _LISTED = 20
 
@@ -30,6 +31,7 @@ class Program:
     pins: Pins
     notes: tuple[Diagnostic, ...]
     mapped: bool  # it is HPF
+    dynamic: bool  # its values are objects
 
 
 def link(units: Sequence[ir.Unit], options: Options) -> Program:
@@ -64,7 +66,9 @@ def link(units: Sequence[ir.Unit], options: Options) -> Program:
     wanted = [name for name in (*options.settings, *options.symbols) if name not in overridden]
     setup = tuple(statement for unit in units for statement in unit.setup)
     pins = _pins(wanted, entries, reached)
-    return Program(routines, entries, setup, pins, notes, any(unit.mapped for unit in units))
+    dynamic = any(map(is_operation, survey.walk(*entries[0].body[:4])))
+    mapped = any(unit.mapped for unit in units)
+    return Program(routines, entries, setup, pins, notes, mapped, dynamic)
 
 
 def _is_own(unit: ir.Unit, home: ir.Unit, entry: ir.Routine) -> bool:

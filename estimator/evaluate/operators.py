@@ -197,6 +197,11 @@ def convert(source: ir.Type, target: ir.Type, value: Value) -> Value:
     return wrap(value, target) if target.size else value
 
 
+def integer_function(name: str) -> Function:
+    """On integers that do not wrap."""
+    return _INTEGER[name]
+
+
 def function(op: ir.Op) -> Function:
     """The function of operand values that an Op is; not for `and`, `or` and `select`."""
     name, operands, result = op.name, op.args[0].type, op.type

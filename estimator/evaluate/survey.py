@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from estimator.evaluate.operators import cost
-from estimator.ir import mpi
+from estimator.ir import dynamic, mpi
 from estimator.ir import nodes as ir
+from estimator.ir.operations import COMPARISONS
 
 _QUIET_MPI = (
     "mpi_wtime",
@@ -17,6 +19,7 @@ _QUIET_MPI = (
     "mpi_abort",
 )
 _PARSERS = re.compile(r"getopt\w*|fgets|getline|strn?(case)?cmp|strtok\w*|strstr")
+_COMPARING = frozenset({*COMPARISONS, "is", "is_not", "in", "not_in"})
 _ENDS_PROGRAM = frozenset({"mpi_abort", "exit", "abort", "_exit", "_Exit"})
 
 
@@ -193,6 +196,8 @@ class Survey:
                 pass
             case ir.Call(target=str(key)) | ir.Address(of=str(key)) if key in self._routines:
                 return Traits(calls=frozenset([key]))
+            case ir.Call(target=str(target)) if dynamic.is_operation(node):
+                return self._of_dynamic(dynamic.parts(target)[0], node.args)
             case ir.Call(target=target):
                 return _of_library(target) if isinstance(target, str) else _ANYTHING
             case ir.Op() if node.args[0].type == ir.TEXT:
@@ -202,6 +207,26 @@ class Survey:
             case ir.Goto() | ir.Return() | ir.Stop():
                 return Traits(jumps=True)
         return _NOTHING
+
+    def _of_dynamic(self, operation: str, args: tuple[ir.Expr, ...]) -> Traits:
+        """Until it runs, all that is known of a callee is its name."""
+        if operation in ("binary", "inplace"):
+            return _NOTHING if _text(args[0]) in _COMPARING else _FLOPS
+        if operation != "call" or (name := _text(args[0]).rpartition(".")[2]) in dynamic.QUIET:
+            return _NOTHING
+        if dynamic.COMMUNICATING.fullmatch(name) and name not in self._named:
+            return _ANYTHING
+        return _FLOPS._replace(calls=frozenset(self._named.get(name, ())))
+
+    @cached_property
+    def _named(self) -> dict[str, list[str]]:
+        """Routines by the name that calls them: `Grid.__init__` is called as `Grid`."""
+        found: dict[str, list[str]] = {}
+        for key, routine in self._routines.items():
+            found.setdefault(routine.name.removesuffix(".__init__").rpartition(".")[2], []).append(
+                key
+            )
+        return found
 
     def communicates(self, key: str) -> bool:
         routine = self._routines.get(key)
@@ -228,6 +253,11 @@ class Survey:
                 ):
                     return False
         return False
+
+
+def _text(constant: ir.Expr) -> str:
+    is_text = isinstance(constant, ir.Const) and isinstance(constant.value, bytes)
+    return constant.value.decode() if is_text else ""  # type: ignore[union-attr]
 
 
 def _union(parts: Collection[Traits]) -> Traits:

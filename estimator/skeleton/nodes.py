@@ -24,6 +24,9 @@ class Operations(NamedTuple):
     sqrt: int = 0
     maths: int = 0  # other library functions
     other: int = 0  # not flops: integer arithmetic outside subscripts, comparisons, abs, min, max
+    interpreted: int = 0  # an interpreter's work, in quarters of a typical bytecode
+    calls: int = 0  # of interpreted functions
+    dispatches: int = 0  # calls from the interpreter into NumPy or mpi4py
 
     @property
     def flops(self) -> int:

@@ -14,12 +14,14 @@ from estimator.evaluate.library.mpi.models import Mpi
 from estimator.evaluate.memory.blocks import Block, Life
 from estimator.evaluate.memory.pieces import UNDEFINED
 from estimator.evaluate.memory.store import blend
+from estimator.ir import dynamic
 from estimator.ir import nodes as ir
 from estimator.ir.fortran_runtime import PREFIX
 from estimator.symbolic.values import Unknown, Value
 
 if TYPE_CHECKING:
     from estimator.evaluate.evaluator import Evaluator
+    from estimator.evaluate.library.python.runtime import Runtime
 
 
 class Library:
@@ -35,6 +37,12 @@ class Library:
 
         return fortran.MODELS
 
+    @cached_property
+    def _python(self) -> Runtime:
+        from estimator.evaluate.library.python.runtime import Runtime
+
+        return Runtime(self._evaluator)
+
     def keepsake(self, key: Hashable) -> Block:
         """Memory for a model's own state, so that loops and branches treat it as any variable."""
         if key not in self._keepsakes:
@@ -45,6 +53,9 @@ class Library:
     def call(
         self, name: str, args: Sequence[Value], types: Sequence[ir.Type], site: ir.Call
     ) -> Value:
+        if name.startswith(dynamic.PREFIX):
+            result: Value = self._python.call(name, args, site)
+            return result
         model: Callable[[Context], Value | None]
         if name.startswith("mpi_"):
             model = self.mpi.call

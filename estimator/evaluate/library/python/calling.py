@@ -1,0 +1,157 @@
+"""Calls: of the program's functions and classes, of models, and of what has neither."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from inspect import Parameter
+from inspect import signature as signature_of
+from typing import Any
+
+from estimator.evaluate.lessons import Need
+from estimator.evaluate.library.calls import NotKnown
+from estimator.evaluate.library.python import containers, protocols, registry
+from estimator.evaluate.library.python import objects as o
+from estimator.evaluate.library.python.objects import Obj
+from estimator.evaluate.library.python.py import Py
+from estimator.evaluate.state import ALL_COUNTS, cause
+from estimator.ir import dynamic
+from estimator.skeleton.nodes import Operations
+from estimator.symbolic.values import Unknown
+
+Keywords = Mapping[str, Obj]
+
+
+@cache
+def accepts(model: Callable[..., Any], count: int, keywords: tuple[str, ...]) -> bool:
+    try:
+        signature_of(model).bind(*[None] * count, **dict.fromkeys(keywords))
+    except TypeError:
+        return False
+    return True
+
+
+def call(
+    py: Py,
+    callee: Obj,
+    args: Sequence[Obj] = (),
+    keywords: Keywords | None = None,
+    spelling: str = "",
+) -> Obj:
+    keywords = keywords or {}
+    match callee := py.plain(callee):
+        case o.Bound(function, first):
+            return call(py, function, (first, *args), keywords, spelling)
+        case o.Function():
+            return _run(py, callee, args, keywords)
+        case o.Class():
+            return _instantiate(py, callee, args, keywords)
+        case o.Library(name):
+            return _modelled(py, name, args, keywords)
+        case o.Opaque(unknown):
+            name = spelling or "a function"
+            py.state.demand(unknown, Need.MESSAGES if _communicates(name, ()) else Need.WORK)
+            why = f"`{name}` depends on {cause(unknown)}"
+            return _unknown(py, name, why, args, keywords, callee.excused, not callee.excused)
+    if (method := protocols.method(py, callee, "__call__")) is None:
+        py.throw("TypeError", f"`{spelling or 'an object'}` is not callable")
+    return call(py, method, args, keywords, spelling)
+
+
+def _run(py: Py, function: o.Function, args: Sequence[Obj], keywords: Keywords) -> Obj:
+    routine, signature = (
+        py.evaluator.program.routines[function.key],
+        dynamic.signature(function.signature),
+    )
+    try:
+        given = signature.bind(*args, **keywords).arguments
+    except TypeError as error:
+        py.throw("TypeError", f"{routine.name}() {error}")
+    values: list[Obj] = []
+    for name, parameter in signature.parameters.items():
+        if parameter.kind is Parameter.VAR_POSITIONAL:
+            values.append(o.Tuple(given.get(name, ())))
+        elif parameter.kind is Parameter.VAR_KEYWORD:
+            values.append(py.lift(given.get(name, {})))
+        else:
+            values.append(given[name] if name in given else function.defaults[parameter.default])
+    py.charge(Operations(calls=1))
+    return py.runtime.run(routine, tuple(values), function.cells, function.compiled, py.span)
+
+
+def _instantiate(py: Py, of: o.Class, args: Sequence[Obj], keywords: Keywords) -> Obj:
+    made = o.Instance(of, py.allocate(kind="instance"))
+    if (initialiser := protocols.method(py, made, "__init__")) is not None:
+        call(py, initialiser, args, keywords)
+    elif args:
+        containers.put(py, made.address, o.Str("args"), o.Tuple(tuple(args)))
+    return made
+
+
+def _modelled(py: Py, name: str, args: Sequence[Obj], keywords: Keywords) -> Obj:
+    registry.load(name)
+    model = registry.FUNCTIONS.get(name)
+    if model is None:
+        return _unknown(
+            py, name, f"`{name}` is not in the sources and has no model", args, keywords
+        )
+    if not accepts(model, 1 + len(args), tuple(keywords)):
+        return _unknown(py, name, f"`{name}` has no model for these arguments", args, keywords)
+    start = py.state.checkpoint()
+    try:
+        plain = {keyword: py.plain(one) for keyword, one in keywords.items()}
+        return model(py, *map(py.plain, args), **plain) or o.NONE
+    except NotKnown as error:
+        py.state.restore(start)
+        py.state.demand(error.unknown, Need.MESSAGES if _communicates(name, ()) else Need.WORK)
+        why = f"what `{name}` does here depends on {cause(error.unknown)}"
+        forget(
+            py,
+            args[:1],
+            error.unknown,
+            containers_too=name.partition(".")[0] in ("list", "dict", "set"),
+        )
+        return _unknown(py, name, why, args, keywords, unknown=error.unknown)
+
+
+def _communicates(name: str, args: Sequence[Obj]) -> bool:
+    kinds = (name, *(kind for one in args for kind in one.lineage))
+    is_mpi = any(kind.startswith("mpi4py") for kind in kinds)
+    return is_mpi or bool(
+        dynamic.COMMUNICATING.fullmatch(name.rpartition(".")[2]) and "numpy" not in name
+    )
+
+
+def forget(py: Py, things: Sequence[Obj], unknown: Unknown, containers_too: bool = False) -> None:
+    for thing in things:
+        if containers_too and isinstance(thing, o.List | o.Dict):
+            py.context.access.forget(thing.address, None, unknown)
+        elif type(thing) not in (o.Instance, o.Mixed):
+            protocols.special(py, thing, "__forget__", o.Opaque(unknown))
+
+
+def _unknown(
+    py: Py,
+    name: str,
+    why: str,
+    args: Sequence[Obj],
+    keywords: Keywords,
+    excused: bool = False,
+    may_be_own: bool = False,
+    unknown: Unknown | None = None,
+) -> Obj:
+    """A call on what an excused call gave is not listed again, unless it may communicate."""
+    given = [py.slots.plain(one) for one in (*args, *keywords.values())]
+    unknown = unknown or Unknown(f"`{name}`, which has no model", py.span, varies=True)
+    forget(py, given, unknown)
+    functions = [one.function if type(one) is o.Bound else one for one in given]
+    keys = [one.key for one in functions if type(one) is o.Function]
+    for key in keys:
+        py.state.facts.set(py.state.doubted, key, True)
+    sends = _communicates(name, given) or any(map(py.evaluator.survey.communicates, keys))
+    if excused and not sends:
+        return protocols.through(py, o.Opaque(unknown, excused=True), works=True)
+    message = f"{why}; assumed to take no time{' and send nothing' * sends}"
+    help = "add its source to the paths if it matters" * (not may_be_own and "sources" in why)
+    py.context.assume(
+        "unknown-routine", message, help, ALL_COUNTS if sends or may_be_own else ("flops",)
+    )
+    return o.Opaque(unknown, excused=True)

@@ -1,0 +1,1 @@
+"""Models of mpi4py, over those of MPI. Importing this registers them."""

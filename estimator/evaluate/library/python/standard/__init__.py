@@ -1,0 +1,1 @@
+"""Models of the builtins and of the standard library. Importing this registers them."""
