@@ -66,7 +66,7 @@ def link(units: Sequence[ir.Unit], options: Options) -> Program:
     wanted = [name for name in (*options.settings, *options.symbols) if name not in overridden]
     setup = tuple(statement for unit in units for statement in unit.setup)
     pins = _pins(wanted, entries, reached)
-    dynamic = any(map(is_operation, survey.walk(*entries[0].body[:4])))
+    dynamic = any(map(is_operation, walk(*entries[0].body[:4])))
     mapped = any(unit.mapped for unit in units)
     return Program(routines, entries, setup, pins, notes, mapped, dynamic)
 
