@@ -20,7 +20,7 @@ __attribute__((constructor)) static void open_journal(void) {
     if (!(journal = fopen(path, "a"))) abort();
 }
 
-static long long size_of(int count, MPI_Datatype type, int to) {
+static long long size_of(MPI_Count count, MPI_Datatype type, int to) {
     int size;
     PMPI_Type_size(type, &size);
     return to == MPI_PROC_NULL ? -1 : (long long)count * size;
@@ -60,7 +60,9 @@ _TYPES = {
     "S": "const void *",
     "R": "void *",
     "i": "int",
+    "n": "int",
     "v": "const int *",
+    "d": "const int *",
     "a": "const MPI_Aint *",
     "t": "MPI_Datatype",
     "w": "const MPI_Datatype *",
@@ -69,27 +71,34 @@ _TYPES = {
     "q": "MPI_Request *",
     "s": "MPI_Status *",
 }
+# In MPI 4's `_c` calls, which mpi4py makes, counts and displacements are wider.
+_LARGE_TYPES = {**_TYPES, "n": "MPI_Count", "v": "const MPI_Count *", "d": "const MPI_Aint *"}
 _COLLECTIVES = {
     "barrier": "c",
-    "bcast": "Ritic",
-    "reduce": "SRitoic",
+    "bcast": "Rntic",
+    "reduce": "SRntoic",
     "reduce_scatter": "SRvtoc",
-    "gatherv": "SitRvvtic",
-    "scatterv": "SvvtRitic",
-    "alltoallw": "SvvwRvvwc",
+    "gatherv": "SntRvdtic",
+    "scatterv": "SvdtRntic",
+    "alltoallw": "SvdwRvdwc",
     "neighbor_alltoallw": "SvawRvawc",
-    **dict.fromkeys(("allreduce", "scan", "exscan", "reduce_scatter_block"), "SRitoc"),
-    **dict.fromkeys(("gather", "scatter"), "SitRitic"),
+    **dict.fromkeys(("allreduce", "scan", "exscan", "reduce_scatter_block"), "SRntoc"),
+    **dict.fromkeys(("gather", "scatter"), "SntRntic"),
     **dict.fromkeys(
-        ("allgather", "alltoall", "neighbor_allgather", "neighbor_alltoall"), "SitRitc"
+        ("allgather", "alltoall", "neighbor_allgather", "neighbor_alltoall"), "SntRntc"
     ),
-    **dict.fromkeys(("allgatherv", "neighbor_allgatherv"), "SitRvvtc"),
-    **dict.fromkeys(("alltoallv", "neighbor_alltoallv"), "SvvtRvvtc"),
+    **dict.fromkeys(("allgatherv", "neighbor_allgatherv"), "SntRvdtc"),
+    **dict.fromkeys(("alltoallv", "neighbor_alltoallv"), "SvdtRvdtc"),
 }
 
 
 def _wrapper(name, letters, afterwards):
-    parameters = ", ".join(f"{_TYPES[letter]} p{place}" for place, letter in enumerate(letters))
+    large = _function(f"{name}_c", letters, afterwards, _LARGE_TYPES) if letters[0] != "c" else ""
+    return _function(name, letters, afterwards, _TYPES) + large
+
+
+def _function(name, letters, afterwards, types):
+    parameters = ", ".join(f"{types[letter]} p{place}" for place, letter in enumerate(letters))
     arguments = ", ".join(f"p{place}" for place in range(len(letters)))
     body = f"int code = PMPI_{name.capitalize()}({arguments}); {afterwards}; return code;"
     return f"int MPI_{name.capitalize()}({parameters}) {{ {body} }}\n"
@@ -98,13 +107,13 @@ def _wrapper(name, letters, afterwards):
 def _wrappers():
     size = "size_of(p1, p2, p3)"
     for mode in ("send", "ssend", "bsend", "rsend"):
-        yield _wrapper(mode, "Sitiic", f"sent({size})")
-        yield _wrapper(f"i{mode}", "Sitiicq", f"sent({size})")
-        yield _wrapper(f"{mode}_init", "Sitiicq", f"made(*p6, {size})")
-    yield _wrapper("recv_init", "Ritiicq", "made(*p6, -1)")
+        yield _wrapper(mode, "Sntiic", f"sent({size})")
+        yield _wrapper(f"i{mode}", "Sntiicq", f"sent({size})")
+        yield _wrapper(f"{mode}_init", "Sntiicq", f"made(*p6, {size})")
+    yield _wrapper("recv_init", "Rntiicq", "made(*p6, -1)")
     for prefix, last in (("", "s"), ("i", "q")):
-        yield _wrapper(f"{prefix}sendrecv", f"SitiiRitiic{last}", f"sent({size})")
-        yield _wrapper(f"{prefix}sendrecv_replace", f"Ritiiiic{last}", f"sent({size})")
+        yield _wrapper(f"{prefix}sendrecv", f"SntiiRntiic{last}", f"sent({size})")
+        yield _wrapper(f"{prefix}sendrecv_replace", f"Rntiiiic{last}", f"sent({size})")
     for kind, letters in _COLLECTIVES.items():
         for name, signature in ((kind, letters), (f"i{kind}", f"{letters}q")):
             yield _wrapper(name, signature, f'fputs("{name}\\n", journal)')

@@ -1,12 +1,14 @@
 """Compiles and runs programs, to count what they really do.
 
-Sources are compiled in the order given, so a Fortran module comes before its users. A program runs
-in the current directory, where p3t too looks for its input. MPICH busy-polls: keep runs tiny.
+Sources are compiled in the order given, so a Fortran module comes before its users; of Python's,
+the first is run. A program runs in the current directory, where p3t too looks for its input. MPICH
+busy-polls: keep runs tiny.
 """
 
 import json
 import os
 import subprocess
+import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -23,9 +25,10 @@ def count_mpi(sources, ranks, argv=(), flags=()):
         folder = Path(name)
         (folder / "count.c").write_text(LIBRARY)
         _run([require("mpicc.mpich"), "-shared", "-fPIC", "count.c", "-o", "count.so"], folder)
-        program = _build(sources, flags, folder)
+        is_script = Path(sources[0]).suffix == ".py"
+        program = _script(sources[0], folder) if is_script else [_build(sources, flags, folder)]
         preload = ["-genv", "LD_PRELOAD", folder / "count.so", "-genv", "COUNT_FOLDER", folder]
-        _run([*_launcher(ranks), *preload, program, *argv])
+        _run([*_launcher(ranks), *preload, *program, *argv])
         logs = [(folder / f"rank-{rank}").read_text().split() for rank in range(ranks)]
     sizes = [[int(word) for word in log if word.isdigit()] for log in logs]
     return {
@@ -33,6 +36,12 @@ def count_mpi(sources, ranks, argv=(), flags=()):
         "bytes_by_rank": list(map(sum, sizes)),
         "collectives": dict(Counter(word for log in logs for word in log if not word.isdigit())),
     }
+
+
+def run_mpi4py(script, ranks, argv=()):
+    """What a Python program prints."""
+    with tempfile.TemporaryDirectory() as name:
+        return _run([*_launcher(ranks), *_script(script, Path(name)), *argv])
 
 
 def gcov_lines(sources, argv=(), ranks=1, flags=()):
@@ -62,6 +71,15 @@ def mpi_counts(estimate):
 
 def _launcher(ranks):
     return [require("mpiexec.mpich"), "-launcher", "fork", "-n", ranks]
+
+
+def _script(path, folder):
+    """mpi4py's wheel asks for MPICH under a name that Debian does not give it."""
+    library = _run([require("mpicc.mpich"), "-print-file-name=libmpich.so"]).strip()
+    (folder / "libmpi.so.12").symlink_to(Path(library).resolve())
+    settings = {"LD_LIBRARY_PATH": folder, "MPI4PY_MPIABI": "mpich", "OPENBLAS_NUM_THREADS": 1}
+    words = [word for setting in settings.items() for word in ("-env", *setting)]
+    return [*words, sys.executable, "-B", "-m", "mpi4py", path]
 
 
 def _build(sources, flags, folder):
