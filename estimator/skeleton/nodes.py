@@ -14,6 +14,8 @@ from estimator.diagnostics import Diagnostic, Span
 from estimator.ir.nodes import Expr, For, Routine, Stmt, While, Workshare
 from estimator.symbolic.values import Index, Value
 
+Tuned = Literal["product", "dot", "factorisation", "fft", "random", "sort"]
+
 
 class Operations(NamedTuple):
     """Operations as written. Complex ones count as their real operations."""
@@ -27,6 +29,8 @@ class Operations(NamedTuple):
     interpreted: int = 0  # an interpreter's work, in quarters of a typical bytecode
     calls: int = 0  # of interpreted functions
     dispatches: int = 0  # calls from the interpreter into NumPy or mpi4py
+    elements: int = 0  # of arrays, that the interpreter reads or writes one at a time
+    pickles: int = 0  # arrays that are pickled or unpickled, without the copying of their data
 
     @property
     def flops(self) -> int:
@@ -67,13 +71,16 @@ class Compute:
     """Straight-line code. `varies` if it used a scalar that differs between ranks.
 
     `code` has the assignments, conditions and results that start here, for the model of the core.
-    It may be empty, and plays no part in equality.
+    It may be empty, and plays no part in equality. A library does the work at a rate of its own if
+    it is `tuned`. If the work only pickles or unpickles an array, `pickled` is the call's place.
     """
 
     operations: Operations
     accesses: tuple[Access, ...]
     varies: bool = False
     code: tuple[Stmt | Expr, ...] = field(default=(), compare=False, repr=False)
+    tuned: Tuned | None = None
+    pickled: Span | None = None
 
 
 @dataclass(frozen=True, slots=True)
