@@ -15,7 +15,7 @@ with the key `MODULE::NAME`. Arguments in capitals are TEXT constants, in UTF-8.
     tuple(x...)  list(x...)  set(x...)  slice(a, b, c)
     dict(key, value, ...)                         a `star` key with any value is `**mapping`
     star(x)                                       `*x` among the items of those, or a call's
-    format(x, CONVERSION, spec, ...)              an f-string: "r", "s", "a" or ""; spec is an object
+    format(x, CONVERSION, spec, ...)              an f-string; CONVERSION is "r", "s", "a" or ""
     attribute(x, NAME)  set_attribute(x, NAME, v)  delete_attribute(x, NAME)
     item(x, i)  set_item(x, i, v)  delete_item(x, i)
     iterate(x)                                    a sequence, for the next two

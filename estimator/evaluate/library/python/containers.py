@@ -1,7 +1,7 @@
 """Lists and dictionaries in memory.
 
-A list has its length, then a slot for each item. A dictionary has its keys in order, as one interned
-tuple, and a slot for every key that any dictionary of the program has had.
+A list has its length, then a slot for each item. A dictionary has its keys in order, as one
+interned tuple, and a slot for every key that any dictionary of the program has had.
 """
 
 from collections.abc import Iterable, Sequence

@@ -61,7 +61,7 @@ class Singleton(Obj):
 
 @dataclass(frozen=True)
 class Opaque(Obj):
-    """An object that is not known. It is `excused` if an assumption has already named its source."""
+    """An object that is not known. It is `excused` if an assumption has named its source."""
 
     unknown: Unknown
     kind: Literal["object", "str"] = "object"

@@ -1,6 +1,7 @@
 """The operations of `ir/dynamic.py`, and what each costs the interpreter."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from estimator.evaluate.library.calls import NotKnown
@@ -162,10 +163,10 @@ OPERATIONS: dict[str, tuple[Callable[..., Any], int]] = {
     "format": (_format, 32),
     "attribute": (protocols.attribute, 3),
     "set_attribute": (protocols.set_attribute, 3),
-    "delete_attribute": (lambda py, *at: protocols.set_attribute(py, *at, o.ABSENT), 3),
+    "delete_attribute": (partial(protocols.set_attribute, value=o.ABSENT), 3),
     "item": (protocols.item, 3),
     "set_item": (protocols.set_item, 3),
-    "delete_item": (lambda py, *at: protocols.set_item(py, *at, o.ABSENT), 3),
+    "delete_item": (partial(protocols.set_item, value=o.ABSENT), 3),
     "iterate": (protocols.iterate, 8),
     "length": (protocols.length, 0),
     "nth": (protocols.nth, 4),

@@ -1,4 +1,4 @@
-"""Attributes, operators, subscripts and iteration, for the program's classes and libraries' alike."""
+"""Attributes, operators, subscripts and iteration, on objects of any type."""
 
 from estimator.evaluate.lessons import Need
 from estimator.evaluate.library.calls import NotKnown
@@ -82,9 +82,7 @@ def find(py: Py, thing: Obj, name: str) -> Obj:
     """An attribute, or `ABSENT`."""
     match thing := py.plain(thing):
         case o.Opaque(kind="str"):
-            return (
-                method(py, o.Str(""), name) and o.Bound(o.Library(f"str.{name}"), thing) or ABSENT
-            )
+            return o.Bound(o.Library(f"str.{name}"), thing)
         case o.Opaque():
             return through(py, thing)
         case o.Library():
@@ -252,7 +250,7 @@ def item(py: Py, thing: Obj, index: Obj) -> Obj:
 
 def set_item(py: Py, thing: Obj, index: Obj, value: Obj) -> None:
     names = ("__delitem__", index) if value is ABSENT else ("__setitem__", index, value)
-    if special(py, thing := py.plain(thing), *names) is None:  # type: ignore[arg-type]
+    if special(py, thing := py.plain(thing), *names) is None:
         through(py, _as_opaque(py, thing, "a container"))
 
 

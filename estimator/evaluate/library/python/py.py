@@ -136,7 +136,7 @@ class Py:
             case o.Dict(address):
                 pairs = containers.pairs(self, address)
                 return {self.lower(key): self.lower(item) for key, item in pairs}
-        self.not_known(thing, "plain data")
+        return self.not_known(thing, "plain data")
 
     def settled(self, value: Value, what: str, need: Need = Need.WORK) -> Value:
         """A value that work depends on, as a size does: more is evaluated to find it if need be."""

@@ -1,10 +1,10 @@
 """The models of Python's libraries, by dotted name. Those of builtins have no prefix.
 
 A model takes a `Py` and then objects, under the real function's parameter names, and gives an
-object or, for None, nothing. A method is registered under a type of its `lineage`, as `list.append`,
-and so is an operator: `__add__`, `__getitem__`, `__len__`, `__bool__`, `__call__`, `__get__`.
-Three more are p3t's: `__nth__` takes a loop's position, `__forget__` says that an unknown routine may
-have written the object, and `__copy__` gives what `copy.copy` would.
+object or, for None, nothing. A method is registered under a type of its `lineage`, as
+`list.append`, and so is an operator: `__add__`, `__getitem__`, `__len__`, `__bool__`, `__call__`.
+Some are p3t's: `__nth__` takes a loop's position, `__buffer__` gives an address, a size and a
+typecode, and `__forget__` says that an unknown routine may have written the object.
 """
 
 from collections.abc import Callable

@@ -38,7 +38,7 @@ class _IsMixedError(Exception):
 
 
 @cache
-def _names(kind: type[Obj]) -> tuple[str, ...]:
+def _names(kind: Any) -> tuple[str, ...]:
     return tuple(field.name for field in fields(kind))
 
 
@@ -56,9 +56,9 @@ def _form(thing: Any, cells: Cells, choose: Callable[[Mixed], Obj]) -> Hashable:
     if type(thing) is tuple:
         return tuple, tuple(_form(one, cells, choose) for one in thing)
     if isinstance(thing, Obj):
-        thing = thing.kept()
-        parts = (getattr(thing, name) for name in _names(type(thing)))
-        return type(thing), tuple(_form(one, cells, choose) for one in parts)
+        kind: Any = type(thing := thing.kept())
+        parts = (getattr(thing, name) for name in _names(kind))
+        return kind, tuple(_form(one, cells, choose) for one in parts)
     return None, thing
 
 
