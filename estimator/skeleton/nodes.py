@@ -14,7 +14,8 @@ from estimator.diagnostics import Diagnostic, Span
 from estimator.ir.nodes import Expr, For, Routine, Stmt, While, Workshare
 from estimator.symbolic.values import Index, Value
 
-Tuned = Literal["product", "dot", "factorisation", "fft", "random", "sort"]
+Function = Literal["exp", "log", "pow", "sin", "tan", "atan", "tanh"]  # or one like it
+Tuned = Literal["product", "dot", "factorisation", "fft", "random", "sort"] | Function
 
 
 class Operations(NamedTuple):
@@ -73,6 +74,7 @@ class Compute:
     `code` has the assignments, conditions and results that start here, for the model of the core.
     It may be empty, and plays no part in equality. A library does the work at a rate of its own if
     it is `tuned`. If the work only pickles or unpickles an array, `pickled` is the call's place.
+    It is `fresh` if it stores to an array that was allocated for its result.
     """
 
     operations: Operations
@@ -81,6 +83,7 @@ class Compute:
     code: tuple[Stmt | Expr, ...] = field(default=(), compare=False, repr=False)
     tuned: Tuned | None = None
     pickled: Span | None = None
+    fresh: bool = False
 
 
 @dataclass(frozen=True, slots=True)
