@@ -1,1 +1,7 @@
-"""Models of the builtins and of the standard library. Importing this registers them."""
+"""Models of Python's builtins and standard library. Importing a module registers its models."""
+
+from importlib import import_module
+from pkgutil import iter_modules
+
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
