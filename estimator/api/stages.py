@@ -118,6 +118,12 @@ def run(request: Request, progress: Progress) -> Estimate:
 
 def _read(program: Program, request: Request, progress: Progress) -> list[Unit]:
     """Each language's front end is loaded only if it has files, and both report their errors."""
+    if program.names_python or not (program.c or program.fortran):
+        from estimator.frontends.python import reader
+
+        folders = [path if path.is_dir() else path.parent for path in request.paths]
+        inputs = (*dict(request.settings), *request.symbols)
+        return reader.read(program.python[0], folders, inputs, progress)
     units: list[Unit] = []
     errors: list[Diagnostic] = []
     if program.c:

@@ -33,18 +33,23 @@ _SUFFIXES = {
 }
 _LANGUAGES = {suffix: name for name, listed in _SUFFIXES.items() for suffix in listed.split()}
 _READ = ("C", "Fortran")
-_WHAT_IS_READ = f"p3t reads C (.c) and Fortran ({_SUFFIXES['Fortran']})"
+_WHAT_IS_READ = f"p3t reads C (.c), Fortran ({_SUFFIXES['Fortran']}) and Python (.py)"
 
 
 @dataclass(frozen=True, slots=True)
 class Program:
-    """`choices` has, under "FILE:LINE", help for an include that several files could satisfy."""
+    """`choices` has, under "FILE:LINE", help for an include that several files could satisfy.
+
+    `python` has the Python files that were named, or else those in the folders.
+    """
 
     c: tuple[Source, ...]
     fortran: tuple[Source, ...]
     warnings: tuple[Diagnostic, ...]
     notes: tuple[Diagnostic, ...]
     choices: Mapping[str, str]
+    python: tuple[Path, ...] = ()
+    names_python: bool = False
 
 
 @dataclass(slots=True)
@@ -125,7 +130,10 @@ def discover(
         more = f"; likewise {len(parts) - 1} more" if len(parts) > 1 else ""
         message = f"{part} is read only as a part of {whole}, which includes it{more}"
         files.notes.append(Diagnostic("included-source", message))
-    if not kept:
+    named = [path for path in paths if language_of(path) == "Python" and not path.is_dir()]
+    python = named or [path for path in files.seen if language_of(path) == "Python"]
+    by_real = {path.resolve(): path for path in sorted(python, key=_plainest, reverse=True)}
+    if not kept and not python:
         raise InputError(_nothing_to_read(paths, files.seen))
     return Program(
         c=tuple(source for source in kept if language_of(source.path) == "C"),
@@ -133,6 +141,8 @@ def discover(
         warnings=tuple(dict.fromkeys((*files.warnings, *includes.warnings))),
         notes=tuple(dict.fromkeys(files.notes)),
         choices=includes.choices,
+        python=tuple(sorted(by_real.values())),
+        names_python=bool(named),
     )
 
 
@@ -162,7 +172,7 @@ def _fault(path: Path) -> Diagnostic | None:
     if not path.is_file():
         return Diagnostic("unreadable-file", f"{path} is neither a regular file nor a folder")
     language = language_of(path)
-    if language in (*_READ, "header"):
+    if language in (*_READ, "Python", "header"):
         return None
     kind = f"is {language}, which p3t does not read" if language else "is not a source file"
     return Diagnostic("unsupported-language", f"{path} {kind}", help=_WHAT_IS_READ)
@@ -223,5 +233,5 @@ def _skipped(files: Sequence[Path]) -> Iterator[Diagnostic]:
 def _nothing_to_read(paths: Sequence[Path], seen: Iterable[Path]) -> Diagnostic:
     others = sorted({language for path in seen if (language := language_of(path))} - {*_READ})
     only = f", only {' and '.join(others)} files" if others else ""
-    message = f"found no C or Fortran source in {', '.join(map(str, paths))}{only}"
+    message = f"found no C, Fortran or Python source in {', '.join(map(str, paths))}{only}"
     return Diagnostic("no-sources", message, help=_WHAT_IS_READ)

@@ -1,0 +1,1 @@
+"""Python source to the IR of `ir/dynamic.py`. The source is parsed, and never run."""

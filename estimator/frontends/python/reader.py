@@ -1,0 +1,48 @@
+"""Reads a script, and the project's modules that it imports, into one unit for each."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from estimator.diagnostics import Span
+from estimator.frontends import directives
+from estimator.frontends.python import imports, statements
+from estimator.frontends.python.builder import Builder, Output, Place, static
+from estimator.frontends.python.modules import Module, Project
+from estimator.ir import nodes as ir
+
+
+def read(
+    script: Path, folders: Iterable[Path], inputs: Iterable[str], progress: Callable[[str], None]
+) -> list[ir.Unit]:
+    """`folders` are searched for modules, and `inputs` are the names of --set and --symbol."""
+    project, names, units = Project(script, folders), frozenset(inputs), []
+    for module in project.wanted:
+        progress(f"reading {module.path}")
+        units.append(_unit(Output(project, module, names)))
+    return units
+
+
+def _unit(output: Output) -> ir.Unit:
+    module, file = output.module, str(output.module.path)
+    b = Builder(output, Place(module.scope, Span(file, 1)))
+    name = "__main__" if module.is_main else module.name
+    lines = [b.do("enter")]
+    for variable, text in (("__name__", name), ("__file__", file), ("__package__", module.package)):
+        lines.append(b.store(variable, b.op("text", text)))
+    lines.append(b.store("__doc__", b.op("text", "")))
+    if module.is_main:  # so that `import __main__` does not run it again
+        lines.append(b.store("", b.op("constant", "True")))
+    lines += [*statements.block(b, module.parsed.tree.body), *_attached(b, module)]
+    body = (*lines, b.do("result", b.none()))
+    routine = ir.Routine(module.key, module.name, (), body, b.span, main=module.is_main)
+    unused = (found for line, found in module.parsed.directives.items() if line not in output.taken)
+    warnings = [warning for found in unused for warning in directives.misplaced(found)]
+    routines = (routine, *output.routines.values())
+    return ir.Unit(file, routines, (), frozenset(output.overridden), (*output.warnings, *warnings))
+
+
+def _attached(b: Builder, module: Module) -> list[ir.Stmt]:
+    """A module becomes an attribute of its package once it has run."""
+    above, _, last = module.name.rpartition(".")
+    package = b.output.project.find(above) if above and not module.is_main else None
+    return [b.do("store", static(package, last), imports.run(b, module))] if package else []
