@@ -34,6 +34,7 @@ class Tool(NamedTuple):
 C_COMPILER = Tool("C compiler", "--cc", "CC", ("cc", "gcc", "clang"))
 MPI_COMPILER = Tool("MPI compiler", "--mpicc", "MPICC", ("mpicc",))
 LAUNCHER = Tool("MPI launcher", "--launcher", "MPIEXEC", ("mpiexec", "mpirun"))
+PYTHON = Tool("Python interpreter", "--python", "PYTHON", ("python3",))
 MAKE = Tool("make", "", "MAKE", ("make", "gmake"))
 
 

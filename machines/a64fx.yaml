@@ -51,6 +51,24 @@ memory:
   bandwidth: 820 GB/s
   core_bandwidth: 50 GB/s
 
+python:
+  bytecode: 70 cycles
+  call: 300 cycles
+  element: 650 cycles
+  dispatch: 4200 cycles
+  iterator: 9000 cycles
+  pickle: 45000 cycles
+  arithmetic: 2 cycles
+  strided: 4 cycles
+  buffered: 2.5 cycles
+  copying: 1 cycles
+  reduction: 3 cycles
+  exp: 70 cycles
+  log: 90 cycles
+  pow: 160 cycles
+  sin: 90 cycles
+  fft: 1
+
 network:
   within_node:
     latency: 0.4 us
@@ -86,6 +104,7 @@ sources:
   node: estimate
   caches: estimate
   memory: estimate
+  python: estimate
   network: estimate
   power: estimate
   caches.L1.size: A64FX Microarchitecture Manual

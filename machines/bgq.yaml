@@ -51,6 +51,24 @@ memory:
   bandwidth: 28 GB/s
   core_bandwidth: 5 GB/s
 
+python:
+  bytecode: 110 cycles
+  call: 480 cycles
+  element: 1000 cycles
+  dispatch: 6500 cycles
+  iterator: 14000 cycles
+  pickle: 70000 cycles
+  arithmetic: 6 cycles
+  strided: 8 cycles
+  buffered: 4 cycles
+  copying: 2 cycles
+  reduction: 6 cycles
+  exp: 130 cycles
+  log: 150 cycles
+  pow: 300 cycles
+  sin: 130 cycles
+  fft: 0.4
+
 network:
   within_node:
     latency: 0.4 us
@@ -86,6 +104,7 @@ sources:
   node: estimate
   caches: estimate
   memory: estimate
+  python: estimate
   network: estimate
   power: estimate, to fit about 80 W for a busy node
   core.frequency: IBM Redbook; LLNL's BG/Q tutorial

@@ -58,6 +58,12 @@ memory:
   bandwidth: 160 GB/s
   core_bandwidth: 15 GB/s
 
+python:
+  bytecode: 24 cycles
+  call: 100 cycles
+  element: 220 cycles
+  dispatch: 1400 cycles
+
 network:
   within_node:
     latency: 0.25 us
@@ -88,5 +94,6 @@ sources:
   node: estimate
   caches: estimate
   memory: estimate
+  python: estimate
   network: estimate
   power: estimate

@@ -58,6 +58,12 @@ memory:
   bandwidth: 320 GB/s
   core_bandwidth: 16 GB/s
 
+python:
+  bytecode: 22 cycles
+  call: 95 cycles
+  element: 210 cycles
+  dispatch: 1300 cycles
+
 network:
   within_node:
     latency: 0.25 us
@@ -93,6 +99,7 @@ sources:
   node: estimate
   caches: estimate
   memory: estimate
+  python: estimate
   network: estimate
   power: estimate
   core.frequency: RRZE-HPC/kerncraft, IcelakeSP_Platinum-8360Y.yml

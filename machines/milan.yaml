@@ -58,6 +58,12 @@ memory:
   bandwidth: 330 GB/s
   core_bandwidth: 22 GB/s
 
+python:
+  bytecode: 20 cycles
+  call: 90 cycles
+  element: 190 cycles
+  dispatch: 1200 cycles
+
 network:
   within_node:
     latency: 0.2 us
@@ -93,6 +99,7 @@ sources:
   node: estimate
   caches: estimate
   memory: estimate
+  python: estimate
   network: estimate
   power: estimate
   core.frequency: LUMI user guide

@@ -9,6 +9,7 @@ import numpy as np
 
 from estimator.api.locality import advice, explained
 from estimator.api.results import (
+    Advice,
     ByRank,
     Distribution,
     Estimate,
@@ -22,6 +23,7 @@ from estimator.diagnostics import Diagnostic
 
 if TYPE_CHECKING:
     from estimator.cost.counts import Counts, Tally
+    from estimator.cost.python.advice import Saving
     from estimator.evaluate.options import Options
     from estimator.network.timing import Timing
     from estimator.skeleton.nodes import Distributed, Region, Skeleton
@@ -66,7 +68,7 @@ def assemble(
         assumptions=tuple(sorted(assumptions, key=lambda one: -_at_stake(one, parts))),
         warnings=tuple(dict.fromkeys(warnings)),
         notes=tuple(dict.fromkeys((*notes, *skeleton.notes))),
-        advice=tuple(advice(timing.locality, timing.regions)),
+        advice=(*map(_saving, timing.savings), *advice(timing.locality, timing.regions)),
         transfers=tuple(part for part in parts if isinstance(part, Transfer)),
         distributions=tuple(map(_distribution, distributed)),
     )
@@ -104,6 +106,19 @@ def _part(region: Region, tally: Tally, timing: Timing, by_rank: bool) -> Part:
         column=column,
         runs=_total(tally.entries),
         iterations=_total(tally.iterations) if tally.sequential is None else tally.sequential,
+    )
+
+
+def _saving(saving: Saving) -> Advice:
+    return Advice(
+        code=saving.code,
+        span=saving.span,
+        message=saving.message,
+        change=saving.change,
+        cache_misses={},
+        cache_misses_after={},
+        seconds=saving.seconds,
+        seconds_after=saving.after,
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +30,7 @@ class Tools:
     mpicc: str | None = None
     launcher: str | None = None
     mpi: bool = True
+    python: str | None = None
 
 
 def _standard(nests: Nests | None) -> list[Program]:
@@ -67,7 +69,12 @@ def measure(
     flags = toolchain.words("--cflags", tools.cflags)
     standard = [one for one in _standard(nests) if one.needs != "mpi" or (mpicc and launcher)]
     programs = standard + (nests.programs() if nests else [])
-    settings = makefile.Settings(cc, flags, mpicc, launcher, quick)
+    python = (
+        (sys.executable,)
+        if tools.python is None
+        else toolchain.find(toolchain.PYTHON, tools.python)
+    )
+    settings = makefile.Settings(cc, flags, mpicc, launcher, quick, python)
     text, warnings = running.measure(programs, settings, insist, progress)
     calibration = _calibration(text, "the kit's output", standard, nests, target)
     return calibration._replace(warnings=tuple(dict.fromkeys((*warnings, *calibration.warnings))))
@@ -85,6 +92,7 @@ def kit(tools: Tools, quick: bool, nests: Nests | None = None) -> dict[str, str]
         command(toolchain.MPI_COMPILER, tools.mpicc),
         command(toolchain.LAUNCHER, tools.launcher),
         quick,
+        command(toolchain.PYTHON, tools.python),
     )
     programs = [one for one in _standard(nests) if tools.mpi or one.needs != "mpi"]
     return makefile.files(programs + (nests.programs() if nests else []), settings)

@@ -19,6 +19,8 @@ from estimator.calibrate.nests import entries, kernels
 from estimator.calibrate.programs import Program
 from estimator.calibrate.results import Results, refusal
 from estimator.cost.computation import Placement
+from estimator.cost.python.blocks import is_python
+from estimator.cost.steps import lower
 from estimator.diagnostics import Diagnostic, InputError, Span
 from estimator.machine import loading, schema
 
@@ -56,6 +58,10 @@ class Nests:
     def _choose(self) -> kernels.Choice:
         asked = replace(self._request, symbols=())
         saved, options = stages.evaluated(asked, self._machine, self._progress, whole_code=True)
+        if is_python(lower(saved.skeleton)):
+            message = "a Python program's loops get no kernels; the `python` section times them"
+            note = Diagnostic("untimed-nest", message, help="run `p3t calibrate` without PATHs")
+            return kernels.Choice([], [note])
         untimed = self._machine.model_copy(update={"nests": None})
         placement = Placement(untimed, options.ranks_per_node, 1)
         choice = kernels.choose(saved.skeleton, placement, self._progress)

@@ -70,7 +70,10 @@ class Reuse:
 
 @dataclass(frozen=True, kw_only=True)
 class Advice:
-    """The misses of the loop at `span`, as they are and as they would be after the `change`."""
+    """The misses of the loop at `span`, as they are and as they would be after the `change`.
+
+    Advice on Python has no misses, but the slowest rank's `seconds` in the work that would change.
+    """
 
     code: str
     span: Span
@@ -78,6 +81,8 @@ class Advice:
     change: str
     cache_misses: Mapping[str, int]
     cache_misses_after: Mapping[str, int]
+    seconds: float | None = None
+    seconds_after: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -28,6 +28,7 @@ _STARTS = {
     "nest": "./{name} {seconds} > {name}.part",
     "openmp": "OMP_PROC_BIND=false OMP_DYNAMIC=false ./{name} {seconds} > {name}.part",
     "mpi": 'kit=`pwd` && (cd "$$FROM" && $(LAUNCHER) "$$kit/{name}" {seconds}) > {name}.part',
+    "python": "$(PYTHON) {name}.py {seconds} > {name}.part",
 }
 
 _OPENING = """\
@@ -43,6 +44,7 @@ CFLAGS = {cflags}
 OPENMP = -fopenmp
 MPICC = {mpicc}
 LAUNCHER = {launcher}
+PYTHON = {python}
 FROM = .
 export CC CFLAGS FROM
 
@@ -67,11 +69,13 @@ settings.txt:
 \t@printf 'fact date %s\\nend settings 0 0\\n' "`date -u +%Y-%m-%d`" >> settings.txt
 """
 
-_RULES = """
+_BUILD = """
 {name}: {sources}
 \t{compiler} -o {name} {units} -lm
+"""
 
-{name}.out: {name}
+_RUN = """
+{name}.out: {file}
 \t{start}
 \tmv {name}.part {name}.out
 """
@@ -84,6 +88,7 @@ class Settings:
     mpicc: Command
     launcher: Command
     quick: bool
+    python: Command = ("python3",)
 
     def seconds(self, program: Program) -> float:
         return program.seconds[not self.quick]
@@ -97,6 +102,7 @@ def files(programs: Sequence[Program], settings: Settings) -> dict[str, str]:
         cflags=_assigned(settings.cflags),
         mpicc=_assigned(settings.mpicc),
         launcher=_assigned(_with_ranks(settings.launcher)),
+        python=_assigned(settings.python),
         heading=f"{HEADING} {FORMAT_VERSION}",
         results=RESULTS,
         names=" ".join(program.name for program in programs),
@@ -104,19 +110,28 @@ def files(programs: Sequence[Program], settings: Settings) -> dict[str, str]:
     )
     for program in programs:
         kit |= program.sources
-        sources = [*program.sources, *_HARNESS]
-        if program.needs == "nest":
-            sources = [_SHARED.get(name, name) for name in sources]
-        makefile += _RULES.format(
+        is_built = program.needs in _COMPILERS
+        makefile += _build(program) if is_built else ""
+        makefile += _RUN.format(
             name=program.name,
-            sources=" ".join(sources),
-            units=" ".join(name for name in sources if name.endswith((".c", ".o"))),
-            compiler=_COMPILERS[program.needs],
+            file=program.name if is_built else " ".join(program.sources),
             start=_STARTS[program.needs].format(
                 name=program.name, seconds=settings.seconds(program)
             ),
         )
     return {**kit, "Makefile": makefile}
+
+
+def _build(program: Program) -> str:
+    sources = [*program.sources, *_HARNESS]
+    if program.needs == "nest":
+        sources = [_SHARED.get(name, name) for name in sources]
+    return _BUILD.format(
+        name=program.name,
+        sources=" ".join(sources),
+        units=" ".join(name for name in sources if name.endswith((".c", ".o"))),
+        compiler=_COMPILERS[program.needs],
+    )
 
 
 def _run(program: Program) -> str:

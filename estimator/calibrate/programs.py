@@ -15,7 +15,7 @@ class Program(NamedTuple):
     sources: Mapping[str, str]
     seconds: tuple[float, float]
     figures: Callable[[Results], Iterable[Measured]]
-    needs: Literal["", "openmp", "mpi", "nest"] = ""
+    needs: Literal["", "openmp", "mpi", "nest", "python"] = ""
     span: Span | None = None  # of the nest
 
 

@@ -1,7 +1,7 @@
 """Builds and runs a kit on this host, one target at a time, so that a failure names its step.
 
-Everything is built before anything is timed. OpenMP, MPI and each nest are optional: their failure
-is a warning, unless the user named the tool.
+Everything is built before anything is timed. OpenMP, MPI, Python and each nest are optional: their
+failure is a warning, unless the user named an MPI tool.
 """
 
 import os
@@ -26,6 +26,7 @@ _ADVICE = {
     "nest": "check --cc and --cflags",
     "openmp": "name a compiler with OpenMP in --cc, or put its flag for OpenMP in --cflags",
     "mpi": "check --mpicc and --launcher, or pass --no-mpi",
+    "python": "give --python an interpreter of Python 3.7 or later",
 }
 
 
@@ -65,6 +66,8 @@ class _Kit:
         self._settings = settings
 
     def build(self, program: Program) -> Diagnostic | None:
+        if program.needs == "python":
+            return None
         compiler = self._settings.mpicc if program.needs == "mpi" else self._settings.cc
         who = f"`{shlex.join((*compiler, *self._settings.cflags))}`"
         outcome = self._make(program.name, BUILD_SECONDS)

@@ -60,6 +60,10 @@ def calibrate(
         ),
     ] = None,
     no_mpi: Annotated[bool, Option("--no-mpi", help="Do not measure messages.")] = False,
+    python: Annotated[
+        str | None,
+        option("--python", metavar="PATH", help="Interpreter to time. Default: p3t's own."),
+    ] = None,
     emit: Annotated[
         Path | None,
         option("--emit", metavar="DIR", help="Only write a kit, to `make` on another host."),
@@ -97,8 +101,10 @@ def calibrate(
         raise typer.BadParameter(
             "with --machine no messages are measured: drop --mpicc, --launcher"
         )
+    if machine and python:
+        raise typer.BadParameter("with --machine no interpreter is measured: drop --python")
     if read and (
-        emit or quick or no_mpi or any(x is not None for x in (cc, cflags, mpicc, launcher))
+        emit or quick or no_mpi or any(x is not None for x in (cc, cflags, mpicc, launcher, python))
     ):
         raise typer.BadParameter("--read takes no tools: the kit's output holds its settings")
     if emit and output:
@@ -106,7 +112,7 @@ def calibrate(
     if no_mpi and (mpicc or launcher):
         raise typer.BadParameter("--no-mpi leaves nothing for --mpicc or --launcher to do")
     flags, mpi = "-O2" if cflags is None else cflags, not (no_mpi or machine)
-    tools = calibration.Tools(cc, flags, mpicc, launcher, mpi)
+    tools = calibration.Tools(cc, flags, mpicc, launcher, mpi, python)
     default = Path(machine) if machine and os.path.isfile(machine) else DEFAULT_OUTPUT
     target = None if emit or output == Path("-") else output or default
     if target:

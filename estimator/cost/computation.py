@@ -95,7 +95,8 @@ class Computation:
         self._present: dict[Region | None, Array] = {}
         self._communicating: set[Region | None] = {None}
         self._program = steps[-1]
-        self._per_run = self._blocks(steps)
+        self._usages = rates.usages(steps, machine)
+        self._per_run = {one: self._block(one, self._usages[one]) for one in self.caches.traffic}
         self._totals: dict[Region | None, Array] = {}
         self._own: dict[Region | None, Array] = {}
         for step in steps:
@@ -110,6 +111,14 @@ class Computation:
     def seconds(self, steps: Sequence[Step]) -> Array:
         """By class, the time of a mean run of each of these in turn."""
         seconds: Array = np.sum([self._per_run[step][SECONDS] for step in steps], axis=0)
+        return seconds
+
+    def by_class(self, block: Step, core: tuple[float, str] | None = None) -> Array:
+        """The seconds of all a block's runs; with `core`, if each took those cycles instead."""
+        ledger = self._per_run[block]
+        if core:
+            ledger = self._block(block, self._usages[block]._replace(cycles=core[0], bound=core[1]))
+        seconds: Array = ledger[SECONDS] * self._runs[block]
         return seconds
 
     def spent(self, step: Step) -> Spent:
@@ -226,16 +235,12 @@ class Computation:
     def _mean_seconds(self, step: Step, rank: int) -> float:
         return float(self._per_run[step][SECONDS, self.labels[rank]])
 
-    def _blocks(self, steps: Sequence[Step]) -> dict[Step, Array]:
-        usages = rates.usages(steps, self._placement.machine)
-        ledgers = {}
-        for block, traffics in self.caches.traffic.items():
-            columns = [
-                self._column(block, usages[block], traffic, rank)
-                for traffic, rank in zip(traffics, self.caches.ranks, strict=True)
-            ]
-            ledgers[block] = np.array(columns).T[:, self.caches.nearest]
-        return ledgers
+    def _block(self, block: Step, usage: rates.Usage) -> Array:
+        columns = [
+            self._column(block, usage, traffic, rank)
+            for traffic, rank in zip(self.caches.traffic[block], self.caches.ranks, strict=True)
+        ]
+        return np.array(columns).T[:, self.caches.nearest]
 
     def _count_neighbours(self, context: Context, rank: int) -> int:
         """The ranks of this one's node that get here. They are taken to do so together."""

@@ -9,11 +9,14 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from estimator.cost.cache.layout import PAGE
 from estimator.cost.cache.traffic import Traffic
 from estimator.cost.core.bodies import blocks_of, parts_of
 from estimator.cost.core.columns import Columns, columns_of
 from estimator.cost.core.loops import Compiled, Compiler
 from estimator.cost.core.pipeline import BOUNDS, together
+from estimator.cost.python.blocks import INTERPRETER, Blocks, is_python
+from estimator.cost.python.pages import Paging, pagings
 from estimator.cost.steps import Step
 from estimator.machine.processor import Source
 from estimator.machine.schema import Machine
@@ -28,6 +31,7 @@ class Usage(NamedTuple):
     columns: Columns = Columns()
     chases: bool = False  # its scattered misses wait for each other
     scale: float = 1.0
+    paging: Paging | None = None  # of a Python program's block
 
 
 class Demand(NamedTuple):
@@ -48,11 +52,13 @@ class Demand(NamedTuple):
 
 def bounds_of(machine: Machine) -> list[str]:
     """All that a demand's `bound` can be."""
-    return [*BOUNDS, *machine.caches, "memory", "TLB", "page faults"]
+    return [*BOUNDS, *machine.caches, "memory", "TLB", "page faults", INTERPRETER]
 
 
 def usages(steps: Sequence[Step], machine: Machine) -> dict[Step, Usage]:
     """The usage of every block. A loop that is written out is costed again with the next."""
+    if is_python(steps):
+        return _of_python(steps, machine)
     compiler = Compiler(steps, machine)
     counted: dict[Step, Usage] = {}
     for step in steps:
@@ -72,6 +78,16 @@ def usages(steps: Sequence[Step], machine: Machine) -> dict[Step, Usage]:
                 usage = found[block]
                 columns = Columns(*(amount / lanes for amount in usage.columns))
                 found[block] = usage._replace(cycles=usage.cycles / lanes, columns=columns)
+    return found
+
+
+def _of_python(steps: Sequence[Step], machine: Machine) -> dict[Step, Usage]:
+    blocks, found = Blocks(steps, machine), {}
+    for step, paging in pagings(steps, machine):
+        assert type(step.node) is Compute
+        index = step.context.indices[-1] if step.context.indices else None
+        columns = columns_of(step.node, index, int(step.context.live.argmax()), machine)
+        found[step] = Usage(*blocks.cycles(step), columns, paging=paging)
     return found
 
 
@@ -95,8 +111,7 @@ def demand(usage: Usage, traffic: Traffic, machine: Machine) -> Demand:
     hertz, memory = machine.core.frequency, machine.memory
     sources = [*machine.caches.values(), memory][1:]
     core = usage.cycles / hertz
-    walks = (traffic.tlb_misses - traffic.new_pages) * machine.tlb.miss.seconds(hertz)
-    faults = traffic.new_pages * memory.page_fault.seconds(hertz)
+    walks, faults = _paging(usage.paging, traffic, machine)
     overlaps = [
         0.0 if usage.chases and scattered else source.overlap
         for source, scattered in zip(sources, traffic.scattered, strict=True)
@@ -124,6 +139,20 @@ def demand(usage: Usage, traffic: Traffic, machine: Machine) -> Demand:
         faults,
         max(limits, key=limits.__getitem__),
     )
+
+
+def _paging(paging: Paging | None, traffic: Traffic, machine: Machine) -> tuple[float, float]:
+    """The seconds of the TLB's misses, and of page faults."""
+    hertz = machine.core.frequency
+    walks = (traffic.tlb_misses - traffic.new_pages) * machine.tlb.miss.seconds(hertz)
+    if paging is None:
+        return walks, traffic.new_pages * machine.memory.page_fault.seconds(hertz)
+    fault = machine.python.fault.seconds(hertz)
+    if paging.huge:
+        large = machine.python.large_fault.seconds(hertz)
+        # Where Linux grants huge pages, they show in the price of a fault.
+        walks, fault = walks * (2 * large > fault), large
+    return walks, max(traffic.new_pages, paging.new) * machine.tlb.page / PAGE * fault
 
 
 def _phases(lines: float, strided: Sequence[float]) -> Iterator[tuple[float, Sequence[float]]]:

@@ -20,6 +20,7 @@ from pydantic import (
 from estimator.machine import units
 from estimator.machine.node import Compiler, MemoryMode, Node, Power
 from estimator.machine.processor import Cache, Core, Memory, Nest, Optimiser, Source, Tlb
+from estimator.machine.python import Python
 from estimator.machine.sections import Count, Rate, Section, Size, Time
 
 FORMAT_VERSION = 1
@@ -161,6 +162,7 @@ class Machine(Section):
     memory: Memory
     tlb: Tlb = Field(default_factory=Tlb)
     optimiser: Optimiser = Field(default_factory=Optimiser)
+    python: Python = Field(default_factory=Python)
     nests: dict[str, Nest] | None = Field(default=None, description="From `p3t calibrate PATH...`")
     network: Network
     power: Power | None = None

@@ -7,6 +7,7 @@ import numpy as np
 
 from estimator.cost.computation import Computation, Parts, Placement
 from estimator.cost.locality.explanation import Explanation, explain
+from estimator.cost.python.advice import Saving, savings
 from estimator.cost.steps import Step, lower
 from estimator.diagnostics import Diagnostic
 from estimator.machine.schema import Machine
@@ -53,6 +54,7 @@ class Timing:
     locality: Explanation
     notes: tuple[Diagnostic, ...]
     warnings: tuple[Diagnostic, ...]
+    savings: Sequence[Saving] = ()
 
 
 def predict(
@@ -75,8 +77,9 @@ def predict(
     spent = bookings.inclusive(None)
     ran = [step.node.region for step in steps if type(step.node) is Scope]
     regions = dict.fromkeys((*skeleton.regions, *ran))
+    program = _cost(None, computation, bookings)
     return Timing(
-        _cost(None, computation, bookings),
+        program,
         {region: _cost(region, computation, bookings) for region in regions},
         computation.work(None).seconds[computation.labels],
         spent[:, LATENCY] + spent[:, BANDWIDTH],
@@ -85,6 +88,7 @@ def predict(
         explain(computation.caches, steps),
         tuple(computation.timed.notes()),
         deadlocks,
+        savings(steps, computation, machine, program.total),
     )
 
 

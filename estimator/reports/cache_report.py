@@ -7,7 +7,7 @@ from rich.text import Text
 from estimator.api import Advice, ArrayMisses, Diagnostic, Estimate, Loop, Reuse
 from estimator.reports import tables
 from estimator.reports.messages import Severity, describe
-from estimator.reports.quantities import count, share, size
+from estimator.reports.quantities import count, seconds, share, size
 from estimator.reports.terminal import literal
 
 ARRAYS = 3  # for each level
@@ -71,12 +71,15 @@ def reuse(loop: Loop, carried: Reuse) -> tuple[Text, list[tuple[str, Text]]]:
     return Text.assemble("  ", tables.place(loop)), rows
 
 
-def advice(one: Advice, width: int) -> Iterator[Text]:
+def advice(one: Advice, total: float, width: int) -> Iterator[Text]:
     changes = [
         f"{level} misses go from {count(now)} to {count(after)}"
         for level, now in one.cache_misses.items()
         if abs((after := one.cache_misses_after[level]) - now) > 0.05 * now
     ]
+    if one.seconds is not None and one.seconds_after is not None:
+        saved = seconds(one.seconds - one.seconds_after)
+        changes.append(f"saves up to {saved} of {seconds(total)}")
     help = f"{one.change}: {', '.join(changes)}"
     severity: Severity = "warning" if one.code == "cache-cliff" else "note"
     return describe(Diagnostic(one.code, one.message, one.span, help), severity, width)

@@ -164,7 +164,7 @@ def _advice(estimate: Estimate, width: int, everything: bool) -> Section:
     if shown := estimate.advice if everything else estimate.advice[:ADVICE]:
         yield heading("Advice", some(len(shown), len(estimate.advice)))
     for advice in shown:
-        yield from cache_report.advice(advice, width)
+        yield from cache_report.advice(advice, estimate.time.total, width)
 
 
 def _ranks(totals: Figures) -> Section:

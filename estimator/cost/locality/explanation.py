@@ -9,8 +9,9 @@ from estimator.cost.cache.model import CacheModel
 from estimator.cost.locality import advice, reuse
 from estimator.cost.locality.findings import Finding
 from estimator.cost.locality.survey import Survey
+from estimator.cost.python.blocks import is_python
 from estimator.cost.steps import Step
-from estimator.skeleton.nodes import Region
+from estimator.skeleton.nodes import Compute, Region
 from estimator.symbolic.values import Array
 
 
@@ -27,6 +28,12 @@ def explain(model: CacheModel, steps: Sequence[Step]) -> Explanation:
         return Explanation({}, {}, ())
     survey = Survey(model.busiest, steps)
     reuses, cliffs = reuse.describe(survey)
+    if is_python(steps):  # NumPy orders its own loops, and misses hide behind an interpreter's
+        blocks = (
+            step for step in steps if type(step.node) is Compute and step.node.operations.elements
+        )
+        slow = {region for step in blocks for region in step.place.open}
+        return Explanation(_arrays(model), reuses, [c for c in cliffs if c.region not in slow])
     return Explanation(_arrays(model), reuses, [*advice.advise(survey), *cliffs])
 
 
