@@ -37,6 +37,13 @@ def cost(name: str, *kinds: Kind, squares: bool = False) -> Operations:
     return operators.cost(_operation(name, kinds, squares))
 
 
+def effort(name: str, a: Number, b: Number) -> int:
+    """What an operator adds to its bytecode, in quarters: only the commonest forms are quick."""
+    if a.boxed or b.boxed:
+        return 28
+    return 5 * (name not in COMPARISONS) + 9 * (a.kind != b.kind) + 20 * (name == "pow")
+
+
 def as_real(number: Number) -> Value:
     if not number.is_integer:
         return number.value

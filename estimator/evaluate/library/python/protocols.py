@@ -193,7 +193,7 @@ def binary(py: Py, name: str, a: Obj, b: Obj) -> Obj:
         if name in ("truediv", "floordiv", "mod") and b.value == 0 and not (a.boxed or b.boxed):
             py.throw("ZeroDivisionError", "division by zero")
         result, work = numbers.computed(name, a, b)
-        py.charge(work._replace(dispatches=0, interpreted=int(result.boxed)))
+        py.charge(work._replace(dispatches=0, interpreted=numbers.effort(name, a, b)))
         return o.Number(py.state.follow(result.value), result.kind, result.boxed)
     mirrored = f"__{_MIRRORED[name]}__" if name in _MIRRORED else f"__r{name}__"
     for first, method_name, second in ((a, f"__{name}__", b), (b, mirrored, a)):

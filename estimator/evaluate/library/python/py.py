@@ -161,7 +161,7 @@ class Py:
     def charge(self, operations: Operations) -> None:
         """Compiled code pays nothing for the interpreter."""
         if self.runtime.is_compiled:
-            operations = operations._replace(interpreted=0, calls=0, dispatches=0)
+            operations = operations._replace(interpreted=0, calls=0, dispatches=0, elements=0)
         if any(operations):
             self.state.recorder.add(operations)
 
