@@ -86,7 +86,7 @@ def take(call: MpiCall, comm: Comm, meeting: Meeting) -> None:
     if not isinstance(receives, int | Vector):
         raise NotKnown(lost("a root that changes within a loop", receives))
     if len(types) == 1:
-        results = [_reduced(name, value, comm, call.kind) for value in values]
+        results = [reduced(name, value, comm, call.kind) for value in values]
     else:
         pairs = zip(values[::2], values[1::2], strict=True)
         results = [result for pair in pairs for result in _located(call, name, comm, *pair)]
@@ -126,7 +126,7 @@ def _located(call: MpiCall, name: str, comm: Comm, value: Value, index: Value) -
     """The least or greatest value of each group, and the least index that comes with it."""
     if "scan" in call.kind:
         raise NotKnown(Unknown(f"the result of {call.title}", call.span))
-    best = _reduced(name.removesuffix("LOC"), value, comm, call.kind)
+    best = reduced(name.removesuffix("LOC"), value, comm, call.kind)
     if not all(isinstance(x, int | float | Vector) for x in (value, index)):
         return [best, lost("a reduction within a loop", best, value, index)]
     values, bests, indices = (_spread(x, comm) for x in (value, best, index))
@@ -138,7 +138,7 @@ def _spread(value: Value, comm: Comm) -> Array:
     return value.array if isinstance(value, Vector) else np.full(len(comm.ranks.array), value)
 
 
-def _reduced(name: str, value: Value, comm: Comm, kind: str) -> Value:
+def reduced(name: str, value: Value, comm: Comm, kind: str) -> Value:
     """`kind` is "scan", "exscan", or any other for the result over the whole group."""
     if isinstance(value, Unknown):
         differs = "scan" in kind or comm.node.group != 0
@@ -161,12 +161,12 @@ def _symbolic(name: str, value: Poly, comm: Comm, kind: str) -> Value:
     """A formula can be reduced if the ranks differ only in its coefficients."""
     own = value.terms.get((), 0)
     if name in ("MAX", "MIN") and not varies(common := sub(value, own)):
-        return add(common, _reduced(name, own, comm, kind))
+        return add(common, reduced(name, own, comm, kind))
     if name != "SUM" or any(atom.varies for term in value.terms for atom in term):
         return lost("a reduction within a loop", value)
     total: Value = 0
     for term, factor in value.terms.items():
-        total = add(total, mul(from_terms({term: 1}), _reduced(name, factor, comm, kind)))
+        total = add(total, mul(from_terms({term: 1}), reduced(name, factor, comm, kind)))
     return total
 
 

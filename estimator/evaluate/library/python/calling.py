@@ -97,6 +97,8 @@ def _modelled(py: Py, name: str, args: Sequence[Obj], keywords: Keywords) -> Obj
         return _unknown(py, name, f"`{name}` has no model for these arguments", args, keywords)
     start = py.state.checkpoint()
     try:
+        if name in registry.WHOLE:
+            return model(py, *args, **keywords) or o.NONE
         plain = {keyword: py.plain(one) for keyword, one in keywords.items()}
         return model(py, *map(py.plain, args), **plain) or o.NONE
     except NotKnown as error:

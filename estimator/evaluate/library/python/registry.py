@@ -20,6 +20,7 @@ _M = TypeVar("_M", bound=Callable[..., Any])
 FUNCTIONS: dict[str, Model] = {}
 ATTRIBUTES: dict[str, Model] = {}  # of a module or class, from a `Py`; of an object, from it too
 ALIASES: dict[str, str] = {}  # other names of a module, class or function
+WHOLE: set[str] = set()  # functions that all ranks must enter together, so may get mixed arguments
 
 _PACKAGES = {"numpy": "numpy", "mpi4py": "mpi4py"}
 
